@@ -8,15 +8,16 @@ from dataclasses import dataclass, field
 from hookyard.domain import topology
 from hookyard.domain.parallel import Parallel
 from hookyard_cli.local.table import index_entry
-from tests.support.aws_limits import item_bytes
+from tests.support.aws_limits import item_bytes, written_items
 
 # Assumed, in seconds. Nothing here was timed against AWS.
 LATENCY = {"dynamodb": 0.006, "sqs": 0.012, "s3": 0.040, "secretsmanager": 0.020, "receiver": 0.100}
+INSERTS_LATENCY = 0.020
 S3_BYTES_PER_SECOND = 60e6
 # DynamoDB stores this much more for each item and each index entry.
 ITEM_OVERHEAD = 100
 
-_WRITES = ("PutItem", "UpdateItem", "DeleteItem")
+_WRITES = ("PutItem", "UpdateItem", "DeleteItem", "BatchExecuteStatement")
 
 
 @dataclass
@@ -63,15 +64,15 @@ class Meter(Parallel):
     def __call__(self, call, proceed):
         usage, params = self.usage, call.params
         usage.calls[call.caller, call.service, call.operation] += 1
-        self.waited += LATENCY.get(call.service, 0.02)
+        self.waited += INSERTS_LATENCY if "Statements" in params else LATENCY.get(call.service, 0.02)
         if call.operation in _WRITES:
-            key = _key(params.get("Key") or params["Item"])
-            before = self._sizes.get(key, 0)
+            before = {key: self._sizes.get(key, 0) for key in map(_key, written_items(call) or [params["Key"]])}
             try:
                 return proceed(call)
             finally:
                 # A write whose condition fails is billed too.
-                usage.write_units["table", key[0]] += max(1, math.ceil(max(before, self._sizes.get(key, 0)) / 1024))
+                for key, size in before.items():
+                    usage.write_units["table", key[0]] += max(1, math.ceil(max(size, self._sizes.get(key, 0)) / 1024))
         body = params.get("Body")
         reply = proceed(call)
         if call.service == "dynamodb":

@@ -42,6 +42,7 @@ _READS_AND_WRITES = _on(
     TABLE, "dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:UpdateItem"
 )
 _DELETES = _on(TABLE, "dynamodb:DeleteItem")
+_CREATES_DELIVERIES = _on(TABLE, "dynamodb:PartiQLInsert")
 _UNSEALS = _on(KEYRING, "secretsmanager:GetSecretValue")
 # Without ListBucket, S3 answers 403 for a missing body, and not NoSuchKey.
 _READS_BODIES = _on(BODIES, "s3:GetObject") | _on(BUCKET, "s3:ListBucket")
@@ -49,6 +50,7 @@ _WRITES_BODIES = _on(BODIES, "s3:PutObject")
 _DELETES_BODIES = _on(BODIES, "s3:DeleteObject")
 _MANAGES = (
     _READS_AND_WRITES
+    | _CREATES_DELIVERIES
     | _DELETES
     | _queries(TIMELINE, BY_ENDPOINT_STATUS, BY_ACCOUNT_STATUS)
     | _UNSEALS
@@ -62,7 +64,7 @@ GRANTS: dict[Function, set[Grant]] = {
     INGEST: _READS_AND_WRITES | _DELETES | _UNSEALS | _WRITES_BODIES | _DELETES_BODIES,
     API: _MANAGES,
     DASHBOARD: _MANAGES,
-    FANOUT: _READS_AND_WRITES | _READS_BODIES | _DELETES_BODIES | _sends(DELIVERIES),
+    FANOUT: _READS_AND_WRITES | _CREATES_DELIVERIES | _READS_BODIES | _DELETES_BODIES | _sends(DELIVERIES),
     DELIVER: _READS_AND_WRITES
     | _DELETES
     | _UNSEALS
@@ -70,12 +72,14 @@ GRANTS: dict[Function, set[Grant]] = {
     | _sends(DEAD_LETTERS, JOBS)
     | _on(DELIVERIES, "sqs:ChangeMessageVisibility"),
     REPLAY: _READS_AND_WRITES
+    | _CREATES_DELIVERIES
     | _DELETES
     | _queries(TIMELINE, BY_ENDPOINT_STATUS, BY_ACCOUNT_STATUS)
     | _READS_BODIES
     | _DELETES_BODIES
     | _sends(DELIVERIES, JOBS),
     SWEEP: _READS_AND_WRITES
+    | _CREATES_DELIVERIES
     | _DELETES
     | _queries(TIMELINE, BY_ENDPOINT_STATUS, BY_ACCOUNT_STATUS, DUE)
     | _READS_BODIES

@@ -45,7 +45,7 @@ def test_a_first_try_success_takes_the_same_few_calls(yard):
     assert Counter((call.caller, call.operation) for call in calls if "count#" not in str(call.params)) == {
         ("api", "PutItem"): 10,
         ("fanout", "BatchGetItem"): 1,
-        ("fanout", "PutItem"): 10,
+        ("fanout", "BatchExecuteStatement"): 1,
         ("fanout", "SendMessageBatch"): 1,
         ("deliver", "BatchGetItem"): 1,
         ("deliver", "UpdateItem"): 20,

@@ -61,19 +61,39 @@ def test_repeated_records_and_messages_cause_no_second_request(yard):
     assert [delivered(receiver) for receiver in receivers] == [Counter([event_id])] * 2
 
 
-def test_a_fanout_that_is_cut_short_goes_on_where_it_stopped(yard):
+def only_some_inserted(count, code):
+    """An interceptor. Of each batch, the statements after the first few fail inside a 200."""
+
+    def intercept(call, proceed):
+        if call.operation != "BatchExecuteStatement":
+            return proceed(call)
+        statements = call.params["Statements"]
+        replies = proceed(call._replace(params={"Statements": statements[:count]}))["Responses"]
+        return {"Responses": replies + [{"Error": {"Code": code, "Message": "No."}}] * len(statements[count:])}
+
+    return intercept
+
+
+def test_deliveries_that_are_throttled_inside_a_batch_are_written_by_the_same_fanout(yard, caplog):
+    receiver = yard.receiver()
+    for _ in range(12):
+        yard.endpoint(receiver)
+    yard.publish()
+
+    with yard.intercepting(only_some_inserted(5, "ThrottlingError")):
+        yard.drain()
+
+    assert len({request.headers["hookyard-endpoint-id"] for request in receiver.requests}) == 12
+    assert "fanout failed" not in caplog.messages
+
+
+def test_a_fanout_that_is_cut_short_goes_on_where_it_stopped_and_counts_each_once(yard, caplog):
     receiver = yard.receiver()
     for _ in range(30):
         yard.endpoint(receiver)
     yard.publish()
-    puts = []
 
-    def every_fifth_put(call):
-        is_delivery = call.operation == "PutItem" and call.params["Item"].get("kind") == {"S": "delivery"}
-        puts.extend([call] * is_delivery)
-        return is_delivery and len(puts) % 5 == 0
-
-    with yard.failing(every_fifth_put):
+    with yard.intercepting(only_some_inserted(4, "AccessDenied")):
         for _ in range(20):
             yard.clock.skip(60)
             yard.drain()
@@ -82,6 +102,22 @@ def test_a_fanout_that_is_cut_short_goes_on_where_it_stopped(yard):
 
     assert len({request.headers["hookyard-endpoint-id"] for request in receiver.requests}) == 30
     assert len(receiver.requests) == 30
+    stats = yard.api.ok("GET", "stats")
+    assert (stats["events"], stats["deliveries"], stats["delivered"]) == (1, 30, 30)
+    assert "AccessDenied" in caplog.text
+
+
+def test_a_record_that_comes_twice_in_one_batch_is_fanned_out_once(yard):
+    receiver = yard.receiver()
+    yard.endpoint(receiver)
+    event_id = yard.publish()
+    records = yard.runtime.streams["fanout"].records
+    records.append(records[0])
+
+    yard.drain()
+
+    assert delivered(receiver) == Counter([event_id])
+    assert yard.api.ok("GET", "stats")["events"] == 1
 
 
 def test_our_own_failure_costs_no_attempt_and_ends_as_an_internal_dead_letter(yard, caplog):

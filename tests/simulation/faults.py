@@ -6,8 +6,8 @@ from botocore.exceptions import ClientError
 
 from hookyard.domain import topology
 
-KINDS = ("crash", "throttle", "failed entries", "unprocessed keys", "empty page", "repeated write")
-_WRITES = ("PutItem", "UpdateItem", "DeleteItem")
+KINDS = ("crash", "throttle", "failed entries", "failed statements", "unprocessed keys", "empty page", "repeated write")
+_WRITES = ("PutItem", "UpdateItem", "DeleteItem", "BatchExecuteStatement")
 _FUNCTIONS = {function.name for function in topology.FUNCTIONS}
 
 
@@ -51,6 +51,8 @@ class Faults:
             sent, failed = self._split(params["Entries"])
             reply = proceed(call._replace(params=params | {"Entries": sent})) if sent else {}
             return reply | {"Failed": [{"Id": entry["Id"], "SenderFault": False, "Code": "x"} for entry in failed]}
+        if call.operation == "BatchExecuteStatement" and self.strikes("failed statements"):
+            return self._with_failed_statements(call, proceed)
         if call.operation == "BatchGetItem" and self.strikes("unprocessed keys"):
             ((table, request),) = params["RequestItems"].items()
             read, left = self._split(request["Keys"])
@@ -66,6 +68,16 @@ class Faults:
             # The answer was lost, and botocore sent the request again.
             proceed(call)
         return proceed(call)
+
+    def _with_failed_statements(self, call, proceed):
+        statements = call.params["Statements"]
+        sound, failed = self._split(statements)
+        # After an internal error, the item may be there or not.
+        code = self._chance.choice(("ThrottlingError", "InternalServerError"))
+        run = statements if code == "InternalServerError" else sound
+        replies = proceed(call._replace(params={"Statements": run}))["Responses"] if run else []
+        error = {"Error": {"Code": code, "Message": "x"}}
+        return {"Responses": [error if one in failed else replies[run.index(one)] for one in statements]}
 
     def _split(self, things):
         failed = self._chance.sample(things, self._chance.randint(1, len(things)))

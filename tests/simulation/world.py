@@ -28,7 +28,7 @@ TYPES = ["a", "b", "c"]
 PATTERNS = [["a"], ["a", "b"], ["b", "c"], ["c"]]
 ENDED = ("delivered", "cancelled")
 # Faults inside a 200, which a function must get over by itself, with no help from the sweep.
-MILD = {"failed entries", "unprocessed keys", "empty page"}
+MILD = {"failed entries", "failed statements", "unprocessed keys", "empty page"}
 
 
 @dataclass

@@ -4,6 +4,8 @@ import base64
 import json
 import re
 
+from hookyard_cli.local.inserts import inserted_item
+
 MIB = 1024 * 1024
 _SQS_TEXT = re.compile("[\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]+")
 _GROUP_ID = re.compile(r"[!-~]{1,128}")
@@ -34,6 +36,15 @@ def item_bytes(item):
     return sum(len(name.encode()) + _value_bytes(value) for name, value in item.items())
 
 
+def written_items(call):
+    """The whole items that a put or a batch of inserts holds."""
+    return _written_items(call.params) if call.service == "dynamodb" else []
+
+
+def _written_items(params):
+    return [params["Item"]] if "Item" in params else list(map(inserted_item, params.get("Statements", [])))
+
+
 def _value_bytes(typed):
     ((kind, value),) = typed.items()
     if kind == "S":
@@ -52,7 +63,12 @@ def _value_bytes(typed):
 def _dynamodb(operation, params):
     yield "no scans", operation != "Scan"
     yield "no transactions", not operation.startswith("Transact")
-    keys = [params[name] for name in ("Key", "Item") if name in params]
+    items = _written_items(params)
+    keys = [params["Key"]] if "Key" in params else list(items)
+    if operation == "BatchExecuteStatement":
+        yield "25 statements to a batch", 0 < len(items) <= 25
+        yield "no item twice", len({(item["pk"]["S"], item["sk"]["S"]) for item in items}) == len(items)
+        yield "statements of 8,192 characters", all(len(one["Statement"]) <= 8192 for one in params["Statements"])
     for request in params.get("RequestItems", {}).values():
         if operation == "BatchWriteItem":
             yield "25 writes to a batch", 0 < len(request) <= 25
@@ -69,7 +85,7 @@ def _dynamodb(operation, params):
     for name, expression in params.items():
         if name.endswith("Expression"):
             yield "expression of 1 to 4,096 bytes", 0 < len(expression) <= 4096
-    for value in (*values.values(), *params.get("Item", {}).values()):
+    for value in (*values.values(), *(value for item in items for value in item.values())):
         yield "finite numbers of 38 digits", bool(re.fullmatch(r"-?[\d.]{1,38}(e[-+]?\d{1,2})?", value.get("N", "0")))
 
 

@@ -6,6 +6,7 @@ from hookyard_cdk import grants
 _FUNCTIONS = {function.name: function for function in topology.FUNCTIONS}
 # Operations that IAM knows under another name.
 _ACTIONS = {
+    "BatchExecuteStatement": "PartiQLInsert",
     "ChangeMessageVisibilityBatch": "ChangeMessageVisibility",
     "ListObjectsV2": "ListBucket",
     "SendMessageBatch": "SendMessage",

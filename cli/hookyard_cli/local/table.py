@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 import msgspec
@@ -14,6 +15,7 @@ from hookyard.domain.topology import INDEXES, PARTITION_KEY, SORT_KEY, TTL_ATTRI
 from hookyard.store.items import item_from_wire, item_to_wire
 from hookyard_cli.local.cloud import REGION, Call, Cloud, Proceed
 from hookyard_cli.local.disk import Disk
+from hookyard_cli.local.inserts import insert_all
 
 Image = dict[str, Any]
 # Is told of each change, with the item before and after it in DynamoDB's JSON.
@@ -35,7 +37,9 @@ class LocalTable:
         self._unindexed: deque[tuple[float, Image | None, Image | None]] = deque()
         self._expiries: dict[tuple[str, str], int] = {}
         cloud.clients("dynamodb").create_table(**_definition(name))
-        self._table = cast("Any", dynamodb_backends[cloud.account][REGION].tables[name])
+        backend = cast("Any", dynamodb_backends[cloud.account][REGION])
+        self._table = backend.tables[name]
+        backend.batch_execute_statement = partial(insert_all, self._table)
         for _, stored in disk.read(_SHELF):
             self._table.put_item(item_to_wire(item_from_wire(json.loads(stored))), overwrite=True)
             self._track(None, json.loads(stored))

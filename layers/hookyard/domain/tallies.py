@@ -30,6 +30,8 @@ class Tally:
     def moved(self, old: Delivery | None, new: Delivery) -> None:
         if old is None:
             self._add(new, {"deliveries": 1, new.status: 1})
+            if new.fanout_size:
+                self.event(new.account_id)
         elif old.status != new.status:
             self._add(new, {old.status: -1, new.status: 1, "deaths": new.status == "dead"})
 

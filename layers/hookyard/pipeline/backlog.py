@@ -1,7 +1,7 @@
 """A visit to an endpoint that has deliveries held: release them, probe with them, or cancel them."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 from hookyard.domain.clock import MINUTE
@@ -62,7 +62,7 @@ class _Backlog:
         found = False
         for chunk in chunks(self._oldest_first(_HELD_OR_RETRYING), 100):
             found = True
-            self._move((row, row.cancelled("The endpoint was deleted.")) for row in chunk)
+            self._ledger.move_all((row, row.cancelled("The endpoint was deleted.")) for row in chunk)
         return found
 
     def release(self, endpoint: Endpoint) -> bool:
@@ -73,7 +73,7 @@ class _Backlog:
             found = True
             if (times := allowance.book(len(chunk))) is None:
                 break
-            released = self._move((row, row.released(at)) for row, at in zip(chunk, times, strict=True))
+            released = self._ledger.move_all((row, row.released(at)) for row, at in zip(chunk, times, strict=True))
             self._gateway.queues.send_deliveries(released)
         return found
 
@@ -89,7 +89,7 @@ class _Backlog:
             # Trying it early must not bring its end any nearer.
             turns.append((row, row.released(at).but(give_up_at=row.last_chance_at(endpoint.retries, now))))
             health = health.but(probed_at=at)
-        self._gateway.queues.send_deliveries(self._move(turns))
+        self._gateway.queues.send_deliveries(self._ledger.move_all(turns))
         return bool(candidates)
 
     def _probe_candidates(self) -> list[Delivery]:
@@ -124,6 +124,3 @@ class _Backlog:
         now = self._gateway.clock.now()
         rows = self._gateway.store.deliveries.get_many(id_at(at, "dlv") for at in positions).values()
         return [row for row in rows if row.status in statuses and not row.is_leased(now)]
-
-    def _move(self, changes: Iterable[tuple[Delivery, Delivery]]) -> list[Delivery]:
-        return list(filter(None, self._gateway.parallel.map(lambda pair: self._ledger.move(*pair), changes)))

@@ -65,19 +65,15 @@ class _Replay:
         by_endpoint: defaultdict[str, list[Delivery]] = defaultdict(list)
         for row in rows:
             by_endpoint[row.endpoint_id].append(row)
-        turns = [
-            turn
+        changes = [
+            (row, row.replayed(at, job_id=self._job.id))
             for endpoint_id, group in by_endpoint.items()
-            for turn in zip(group, self._allowance(endpoint_id).book(len(group)) or [], strict=False)
+            for row, at in zip(group, self._allowance(endpoint_id).book(len(group)) or [], strict=False)
         ]
         with Ledger(self._gateway) as ledger:
-
-            def start(turn: tuple[Delivery, float]) -> Delivery | None:
-                row, at = turn
-                new = row.replayed(at, job_id=self._job.id)
-                return ledger.move(row, new) if row.revision else ledger.create(new)
-
-            started = [row for row in self._gateway.parallel.map(start, turns) if row and row.is_waiting]
+            moved = ledger.move_all((row, new) for row, new in changes if row.revision)
+            created = ledger.create(new for row, new in changes if not row.revision)
+            started = [row for row in (*moved, *created.values()) if row.is_waiting]
             self._gateway.queues.send_deliveries(started)
         # One that changed under us is looked at again in the next slice.
         return len(started), len(started) == len(rows)

@@ -1,7 +1,9 @@
 """Turns each new event into one delivery for each endpoint that wants it. Safe to repeat."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import chain
+from typing import NamedTuple
 
 from hookyard.domain.clock import MINUTE
 from hookyard.domain.deliveries import Delivery
@@ -19,56 +21,71 @@ _LATE_SECONDS = MINUTE
 _STEP_DELIVERIES = 1000
 
 
+class _Plan(NamedTuple):
+    event: Event
+    missing: list[Delivery]
+    existing: Sequence[Delivery] = ()
+    is_complete: bool = False
+
+
 def fan_out(gateway: Gateway, events: Sequence[Event]) -> None:
+    # The stream may repeat a record, and DynamoDB refuses a batch that names an item twice.
+    events = list({event.id: event for event in events}.values())
     endpoints = routes(gateway, events)
     widest = max(map(len, endpoints), default=0) or 1
     with Ledger(gateway) as ledger:
-
-        def create(event: Event, planned: list[Delivery]) -> list[Delivery]:
-            with gateway.tracer.span("fanout", event):
-                return _create(gateway, ledger, event, planned)
-
         for step in chunks(zip(events, endpoints, strict=True), max(1, _STEP_DELIVERIES // widest)):
-            plans = [(event, _plan(gateway, event, to)) for event, to in step]
-            created = chain.from_iterable(gateway.parallel.map(lambda plan: create(*plan), plans))
+            with ExitStack() as spans:
+                for event, _ in step:
+                    spans.enter_context(gateway.tracer.span("fanout", event))
+                ready = _create(gateway, ledger, _plans(gateway, step))
+            # An earlier run may have died before it sent its messages, and a second message does no harm.
+            unsent = (delivery for delivery in ready if delivery.status == "pending" and delivery.round == 0)
             # An endpoint's messages go together, so that a worker's batch reads and counts for few endpoints.
-            gateway.queues.send_deliveries(sorted(created, key=lambda delivery: delivery.endpoint_id))
+            gateway.queues.send_deliveries(sorted(unsent, key=lambda delivery: delivery.endpoint_id))
 
 
-def _plan(gateway: Gateway, event: Event, endpoints: list[Endpoint]) -> list[Delivery]:
-    body = EventFilter(gateway, event)
-    return [delivery for endpoint in endpoints if (delivery := body.delivery_for(endpoint))]
+def _plans(gateway: Gateway, routed: list[tuple[Event, list[Endpoint]]]) -> list[_Plan]:
+    prompt: list[_Plan] = []
+    late: list[_Plan] = []
+    for event, endpoints in routed:
+        plan = _Plan(event, list(filter(None, map(EventFilter(gateway, event).delivery_for, endpoints))))
+        (late if gateway.clock.now() - event.received_at > _LATE_SECONDS else prompt).append(plan)
+    return gateway.parallel.map(lambda plan: _resumed(gateway, plan), late) + prompt
 
 
-def _create(gateway: Gateway, ledger: Ledger, event: Event, planned: list[Delivery]) -> list[Delivery]:
-    """Returns the deliveries that need a message."""
-    deliveries, now = gateway.store.deliveries, gateway.clock.now()
-    existing: dict[str, Delivery] = {}
-    if now - event.received_at > _LATE_SECONDS:
-        found = deliveries.of_event(event.id)
-        if found.is_complete or gateway.store.events.get(event.id) is None:
-            return _unsent(found.deliveries)
-        existing = {delivery.id: delivery for delivery in found.deliveries}
-        planned = [delivery.watched(now) for delivery in planned]
-
-    missing = [delivery for delivery in planned if delivery.id not in existing]
-    created = gateway.parallel.map(ledger.create, missing[:-1])
-    # The last one is written last and says so, which records a complete fanout at no extra write.
-    size = len(missing) + len(existing)
-    last = ledger.create(missing[-1].but(fanout_size=size)) if missing else None
-    if last is not None and all(created):
-        ready = [*existing.values(), *filter(None, created), last]
-        is_first_to_finish = True
-    else:
-        # Another run has been here too, unless there was nothing to create.
-        ready, is_marked = deliveries.of_event(event.id) if missing else (list(existing.values()), False)
-        is_first_to_finish = last is not None or (not is_marked and deliveries.mark_fanned_out(event, len(ready)))
-    if is_first_to_finish:
-        ledger.tally.event(event.account_id)
-    log.info("fanned out", extra={"event_id": event.id, "deliveries": len(ready)})
-    return _unsent(ready)
+def _resumed(gateway: Gateway, plan: _Plan) -> _Plan:
+    existing, is_complete = gateway.store.deliveries.of_event(plan.event.id)
+    if is_complete or gateway.store.events.get(plan.event.id) is None:
+        return _Plan(plan.event, [], existing, is_complete=True)
+    there, now = {delivery.id for delivery in existing}, gateway.clock.now()
+    return _Plan(plan.event, [delivery.watched(now) for delivery in plan.missing if delivery.id not in there], existing)
 
 
-def _unsent(deliveries: list[Delivery]) -> list[Delivery]:
-    """An earlier run may have died before it sent their messages, and a second message does no harm."""
-    return [delivery for delivery in deliveries if delivery.status == "pending" and delivery.round == 0]
+def _create(gateway: Gateway, ledger: Ledger, plans: list[_Plan]) -> list[Delivery]:
+    """Returns all the deliveries that the events now have."""
+    created = ledger.create(delivery for plan in plans for delivery in plan.missing[:-1])
+    # An event's last one is written after its others and says so, which records a complete fanout at no extra write.
+    created |= ledger.create(
+        plan.missing[-1].but(fanout_size=len(plan.missing) + len(plan.existing)) for plan in plans if plan.missing
+    )
+    ready = {
+        plan.event.id: [*plan.existing, *(created[delivery.id] for delivery in plan.missing)]
+        for plan in plans
+        if plan.is_complete or (plan.missing and all(delivery.id in created for delivery in plan.missing))
+    }
+    unsure = [plan for plan in plans if plan.event.id not in ready]
+    ready.update(gateway.parallel.map(lambda plan: (plan.event.id, _marked(gateway, ledger, plan)), unsure))
+    for plan in plans:
+        if not plan.is_complete:
+            log.info("fanned out", extra={"event_id": plan.event.id, "deliveries": len(ready[plan.event.id])})
+    return list(chain.from_iterable(ready.values()))
+
+
+def _marked(gateway: Gateway, ledger: Ledger, plan: _Plan) -> list[Delivery]:
+    """The deliveries of an event that had none to create, or that another run has been at too."""
+    deliveries = gateway.store.deliveries
+    found, is_marked = deliveries.of_event(plan.event.id) if plan.missing else (list(plan.existing), False)
+    if not is_marked and deliveries.mark_fanned_out(plan.event, len(found)):
+        ledger.tally.event(plan.event.account_id)
+    return found

@@ -1,14 +1,16 @@
 """Every change to a delivery passes through here, which keeps its event alive and the counters right."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import TracebackType
 from typing import Self
 
 from hookyard.domain.clock import MINUTE
 from hookyard.domain.deliveries import Delivery
+from hookyard.domain.parallel import chunks
 from hookyard.domain.tallies import Tally
 from hookyard.gateway import Gateway, log
 from hookyard.store.aws import AWS_ERRORS
+from hookyard.store.table import INSERTS_PER_CALL
 
 # An event is pinned before the write that needs it. Any function that did so has ended by this time.
 PIN_SETTLES_AFTER = 20 * MINUTE
@@ -32,11 +34,16 @@ class Ledger:
             # The work is done; failing now would only have it looked at again.
             log.exception("counters not updated")
 
-    def create(self, delivery: Delivery) -> Delivery | None:
-        """None if it exists."""
-        created = self._store.deliveries.create(self._kept(None, delivery))
-        if created is not None:
-            self.tally.moved(None, created)
+    def create(self, deliveries: Iterable[Delivery]) -> dict[str, Delivery]:
+        """Those that did not exist, by id."""
+        created: dict[str, Delivery] = {}
+
+        def create(chunk: list[Delivery]) -> None:
+            for delivery in self._store.deliveries.create_together(self._kept(None, new) for new in chunk):
+                self.tally.moved(None, delivery)
+                created[delivery.id] = delivery
+
+        self._gateway.parallel.map(create, chunks(deliveries, INSERTS_PER_CALL))
         return created
 
     def move(self, old: Delivery, new: Delivery) -> Delivery | None:
@@ -50,6 +57,10 @@ class Ledger:
         if saved is not None:
             self.tally.moved(old, saved)
         return saved
+
+    def move_all(self, changes: Iterable[tuple[Delivery, Delivery]]) -> list[Delivery]:
+        """Those that no one else had changed."""
+        return list(filter(None, self._gateway.parallel.map(lambda change: self.move(*change), changes)))
 
     def change(self, seen: Delivery, edit: Callable[[Delivery], Delivery]) -> Delivery | None:
         """Applies the edit, again on a fresh read each time it loses a race. None if the delivery is gone."""

@@ -23,7 +23,7 @@ def _set_aside(params: dict[str, Any], context: dict[str, Any], **_: object) -> 
     # botocore chooses the endpoint by the table's name.
     if "RequestItems" in params:
         return {"RequestItems": {table: {} for table in params["RequestItems"]}}
-    return {"TableName": params["TableName"]}
+    return {"TableName": params["TableName"]} if "TableName" in params else {}
 
 
 def _put_back(params: dict[str, Any], context: dict[str, Any], **_: object) -> None:

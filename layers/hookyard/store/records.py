@@ -1,7 +1,7 @@
 """Reads and writes one kind of record, with optimistic concurrency."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import ClassVar, Generic, TypeVar
 
 import msgspec
@@ -55,6 +55,11 @@ class Records(ABC, Generic[R]):
         """None if its key is taken."""
         record = record.but(revision=1)
         return record if self.table.put(self.key(record.id), self._item(record), IS_NEW) else None
+
+    def create_together(self, records: Iterable[R]) -> Iterator[R]:
+        """Up to INSERTS_PER_CALL. Yields each whose key was free, as soon as it is stored."""
+        by_key = {self.key(record.id): record.but(revision=1) for record in records}
+        return (by_key[key] for key in self.table.insert({key: self._item(new) for key, new in by_key.items()}))
 
     def replace(self, old: R, new: R) -> R | None:
         """None if someone else has written since `old` was read."""

@@ -1,7 +1,7 @@
 """The one table, through pynamodb's expressions on a client that all records share."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, Literal
@@ -24,6 +24,9 @@ EXISTS = attribute(PARTITION_KEY).exists()
 IS_NEW = attribute(PARTITION_KEY).does_not_exist()
 # Sorts before and after every key.
 LOWEST, HIGHEST = "!", "~"
+INSERTS_PER_CALL = 25
+# What one statement of a batch may fail with, inside a 200, and succeed later.
+_PASSING_ERRORS = ("InternalServerError", "ProvisionedThroughputExceeded", "RequestLimitExceeded", "ThrottlingError")
 
 
 class Table:
@@ -54,8 +57,21 @@ class Table:
 
     def put(self, key: Key, item: Item, condition: Condition | None = None) -> bool:
         """False if the condition failed."""
-        stored = _key(key) | item_to_wire(item | {FORMAT_ATTRIBUTE: FORMAT_VERSION})
-        return self._write("put_item", Item=stored, **_expressions(ConditionExpression=condition)) is not None
+        expressions = _expressions(ConditionExpression=condition)
+        return self._write("put_item", Item=_stored(key, item), **expressions) is not None
+
+    def insert(self, items: Mapping[Key, Item]) -> Iterator[Key]:
+        """Puts each item whose key is free, and yields that key. PartiQL has the only batch that never overwrites."""
+        left = {key: self._insertion(_stored(key, item)) for key, item in items.items()}
+        for _ in tries(self.clock, "write to the table"):
+            replies = self._client.batch_execute_statement(Statements=list(left.values()))["Responses"]
+            errors = {key: reply.get("Error") for key, reply in zip(left, replies, strict=True)}
+            yield from (key for key, error in errors.items() if error is None)
+            failed = {key: error for key, error in errors.items() if error and error["Code"] != "DuplicateItem"}
+            if refusal := next((error for error in failed.values() if error["Code"] not in _PASSING_ERRORS), None):
+                raise ClientError({"Error": refusal}, "BatchExecuteStatement")
+            if not (left := {key: left[key] for key in failed}):
+                break
 
     def update(
         self,
@@ -125,6 +141,11 @@ class Table:
     def _client(self) -> Any:
         return use_direct_json(self._clients("dynamodb"))
 
+    def _insertion(self, stored: Item) -> dict[str, Any]:
+        # The names are our own. Values travel beside the statement, never in it.
+        fields = ", ".join(f"'{name}': ?" for name in stored)
+        return {"Statement": f'INSERT INTO "{self._name}" VALUE {{{fields}}}', "Parameters": list(stored.values())}
+
     def _call(self, operation: str, **request: Any) -> dict[str, Any]:
         return getattr(self._client, operation)(TableName=self._name, **request)  # type: ignore[no-any-return]
 
@@ -143,6 +164,10 @@ def key_of(item: Item) -> Key:
 
 def _key(key: Key) -> Item:
     return {PARTITION_KEY: {"S": key[0]}, SORT_KEY: {"S": key[1]}}
+
+
+def _stored(key: Key, item: Item) -> Item:
+    return _key(key) | item_to_wire(item | {FORMAT_ATTRIBUTE: FORMAT_VERSION})
 
 
 def _expressions(**parts: Condition | Update | None) -> dict[str, Any]:
