@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterator
 
 from botocore.exceptions import ClientError
+from isal import isal_zlib
 
 from hookyard.domain.events import Event
 from hookyard.store.aws import Clients
@@ -20,8 +21,8 @@ class Bodies:
         self._clients = clients
 
     def attach(self, event: Event, body: bytes) -> Event:
-        # Effort pays only where it can save a write unit.
-        packed = zlib.compress(body, 6 if len(body) < 64 * 1024 else 1)
+        # zlib packs tighter, which pays where it can save a write unit. ISA-L writes the same format far faster.
+        packed = zlib.compress(body) if len(body) < 8 * INLINE_BYTES else isal_zlib.compress(body)
         if len(packed) <= INLINE_BYTES:
             return event.but(packed_body=packed)
         self._clients("s3").put_object(Bucket=self._bucket, Key=_key(event.received_at, event.id), Body=packed)
@@ -38,7 +39,7 @@ class Bodies:
                     return None
                 raise
             packed = found["Body"].read()
-        return None if packed is None else zlib.decompress(packed)
+        return None if packed is None else isal_zlib.decompress(packed, bufsize=event.size)
 
     def delete(self, received_at: float, event_id: str) -> None:
         self._clients("s3").delete_object(Bucket=self._bucket, Key=_key(received_at, event_id))
