@@ -64,8 +64,11 @@ class Sandboxes(Rig):
 
     def sandbox(self, module):
         environment = os.environ | self.settings.to_environment() | {"AWS_ENDPOINT_URL": self._aws.url}
-        # As on Lambda, where botocore finds its own certificates.
-        environment.pop("AWS_CA_BUNDLE", None)
+        environment["AWS_LAMBDA_FUNCTION_NAME"] = module
+        # As on Lambda, where botocore finds its own certificates, and every module has its bytecode.
+        for name in ("AWS_CA_BUNDLE", "PYTHONDONTWRITEBYTECODE"):
+            environment.pop(name, None)
+        environment["PYTHONPYCACHEPREFIX"] = "build/bytecode"
         return Sandbox(module, environment)
 
     def call(self, name, module, event):

@@ -1,5 +1,6 @@
 """Turns a function of the gateway and an event into what Lambda calls."""
 
+import gc
 import logging
 import os
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from aws_lambda_powertools.logging import Logger
 
 from hookyard.gateway import Gateway, log
 from hookyard.store.aws import AWS_ERRORS
+from hookyard_functions import IS_LAMBDA
 
 LambdaEvent = dict[str, Any]
 Handle = Callable[[Gateway, LambdaEvent], dict[str, Any] | None]
@@ -40,12 +42,22 @@ def _gateway() -> Gateway:
     return gateway
 
 
+def _finish_starting() -> None:
+    """While Lambda initializes the function, so that the first event does not wait for its client."""
+    _gateway().clients("dynamodb")
+    gc.freeze()
+    gc.enable()
+
+
 def run(handle: Handle, gateway: Gateway, event: LambdaEvent) -> dict[str, Any] | None:
     with gateway.tracer.invocation(event.get("headers") or {}):
         return handle(gateway, event)
 
 
 def lambda_handler(handle: Handle) -> Callable[[LambdaEvent, object], dict[str, Any] | None]:
+    if IS_LAMBDA:
+        _finish_starting()
+
     def handler(event: LambdaEvent, _context: object) -> dict[str, Any] | None:
         try:
             return run(handle, _gateway(), event)

@@ -33,3 +33,16 @@ def test_lines_are_short_json_and_neither_a_crash_nor_tracing_fails_unseen(yard)
     assert list(stored) == ["level", "message", "timestamp", "event_id"]
     assert (untraced["level"], untraced["message"]) == ("ERROR", "running without tracing")
     assert (crash["level"], crash["exception_name"], done.returncode) == ("ERROR", "KeyError", 1)
+
+
+def test_on_lambda_garbage_is_collected_again_once_the_function_has_started(yard):
+    environment = yard.runtime.settings.to_environment() | {
+        "AWS_LAMBDA_FUNCTION_NAME": "ingest",
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    program = "import gc, hookyard_functions.ingest; print(gc.isenabled(), gc.get_freeze_count() > 0)"
+
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "True True\n"

@@ -46,7 +46,7 @@ def test_fanout_reads_only_the_endpoints_that_could_match(yard):
         ("ingest", {"pydantic", "httpcore", "jsonpath"}),
         ("fanout", {"pydantic", "httpcore", "jsonpath"}),
         ("deliver", {"pydantic", "jsonpath"}),
-        ("api.main", {"argon2", "jwt", "jsonpath"}),
+        ("api.main", {"argon2", "jwt", "jsonpath", "hookyard.manage.endpoints"}),
     ],
 )
 def test_a_function_imports_nothing_that_it_does_not_use(function, unwanted):

@@ -1,16 +1,27 @@
 """Everything under /api/v1, and /health."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from hookyard.domain.http import Request
 from hookyard.gateway import Gateway
-from hookyard_functions.api.routes import ROUTES
-from hookyard_functions.api.routing import dispatch
+from hookyard_functions.api.routes import publishing
+from hookyard_functions.api.routing import Route, dispatch
 from hookyard_functions.entry import LambdaEvent, lambda_handler
 from hookyard_functions.http_api import serve
 
 
 def handle(gateway: Gateway, event: LambdaEvent) -> dict[str, Any]:
-    return serve(gateway, event, lambda request: dispatch(gateway, ROUTES, request))
+    return serve(gateway, event, lambda request: dispatch(gateway, _routes_for(request), request))
+
+
+def _routes_for(request: Request) -> Sequence[Route]:
+    """Most of the function's cold starts are for a publish, which need not wait for every other route's models."""
+    if any((route.method, route.path) == (request.method, request.path) for route in publishing.ROUTES):
+        return publishing.ROUTES
+    from hookyard_functions.api.routes.catalogue import ROUTES
+
+    return ROUTES
 
 
 handler = lambda_handler(handle)

@@ -13,7 +13,7 @@ from hookyard.manage.authentication import CALLER_TYPES
 from hookyard.manage.callers import Anyone
 from hookyard.manage.schema import Output
 from hookyard_functions.api.examples import Json, example_of
-from hookyard_functions.api.routes import ROUTES
+from hookyard_functions.api.routes.catalogue import ROUTES
 from hookyard_functions.api.routing import Route
 
 _Model = tuple[type[BaseModel], JsonSchemaMode]

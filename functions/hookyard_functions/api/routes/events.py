@@ -1,14 +1,9 @@
 """Routes for events and what becomes of them."""
 
-from hookyard.manage import deliveries, events, jobs, publishing
-from hookyard.manage.publishing import ENVELOPE_BYTES
+from hookyard.manage import deliveries, events, jobs
 from hookyard_functions.api.routing import Route
 
-_KEY_HEADER = {"Idempotency-Key": "A repeat with the same key, type and payload is dropped."}
-
 ROUTES = (
-    Route("POST", "/api/v1/events", publishing.publish, 202, ENVELOPE_BYTES, publishing.EventIn, _KEY_HEADER),
-    Route("POST", "/api/v1/events/batch", publishing.publish_batch, 202, ENVELOPE_BYTES, publishing.BatchIn),
     Route("GET", "/api/v1/events", events.list_events),
     Route("GET", "/api/v1/events/{event_id}", events.get_event),
     Route("GET", "/api/v1/events/{event_id}/body", events.download_event_body),
