@@ -1,7 +1,9 @@
 import os
 import random
+import signal
 import subprocess
 import threading
+import time
 from contextlib import closing, suppress
 
 import httpx
@@ -56,6 +58,17 @@ def test_the_shells_aws_settings_are_ignored(tmp_path):
     assert refused.status_code == 422
     assert second.returncode == 1
     assert b"another `hookyard dev` is using it" in second.stderr
+
+
+def test_it_stops_however_many_signals_come(tmp_path):
+    with closing(Dev(tmp_path)) as dev:
+        deadline = time.monotonic() + 30
+        while dev.process.poll() is None and time.monotonic() < deadline:
+            # make passes on the signal that its whole group got, so two can come at once.
+            dev.process.send_signal(signal.SIGTERM)
+            dev.process.send_signal(signal.SIGINT)
+
+        assert dev.process.poll() == 0
 
 
 def test_the_demo_runs():

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import threading
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -50,8 +51,10 @@ def dev(
         traffic = DemoTraffic(runtime, clock)
         traffic.prepare()
         threading.Thread(target=traffic.run, args=(stopping,), daemon=True).start()
+    # A handler takes no lock: a second signal would wait for the one that the first holds.
+    caught: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
+        signal.signal(number, lambda number, _: caught.append(number))
     runtime.start()
     dashboard_url = sign_in_url(runtime)
     if as_json:
@@ -60,8 +63,9 @@ def dev(
         typer.echo(f"Hookyard is running, with its data in {data_dir or 'memory'}. Ctrl-C stops it.\n")
         typer.echo(f"  export HOOKYARD_URL={runtime.url}\n  export HOOKYARD_API_KEY={runtime.api_key}\n")
         typer.echo(f"This link signs you in to the dashboard:\n\n  {dashboard_url}\n")
-    while not stopping.wait(1):
-        pass
+    while not caught:
+        time.sleep(0.2)
+    stopping.set()
     runtime.close()
     # All is on disk. A plain exit would wait for receivers that hang, and print the errors of work cut short.
     os._exit(0)
