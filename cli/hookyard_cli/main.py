@@ -78,7 +78,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in _GATEWAY_PACKAGES:
             raise
-        _fail("This command needs the gateway extra: pip install 'hookyard[gateway]'")
+        _fail("This command needs hookyard[gateway]. In a clone of Hookyard, run: pip install '.[gateway]'")
 
 
 def _fail(message: str) -> NoReturn:

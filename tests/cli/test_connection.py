@@ -52,7 +52,7 @@ def test_the_client_works_on_the_base_install_and_the_rest_names_the_extra(cli, 
     ran = on_base_install(["dev"])
     assert (ran.returncode, ran.stderr) == (
         1,
-        "This command needs the gateway extra: pip install 'hookyard[gateway]'\n",
+        "This command needs hookyard[gateway]. In a clone of Hookyard, run: pip install '.[gateway]'\n",
     )
 
 
