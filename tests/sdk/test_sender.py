@@ -151,6 +151,8 @@ def test_send_gives_a_reason_and_does_not_raise(make_receiver, make_direct, capl
         (Paid(cents=1), {"subject": None}, "invalid_subject", "needs a subject"),
         (Ping(), {"subject": ""}, "invalid_subject", "1 to 128"),
         (Ping(), {"subject": 7}, "invalid_subject", "must be text"),
+        (Ping(), {"subject": "who?"}, "invalid_subject", "must not hold ? or %"),
+        (Ping(), {"subject": "100%"}, "invalid_subject", "must not hold ? or %"),
         (Ping(), {"id": "a.b"}, "invalid_id", "dot"),
         (Ping(), {"subject": "unknown"}, "lookup_failed", "KeyError"),
         (Ping(), {"subject": "odd"}, "lookup_failed", "must be a Subscriber"),
@@ -237,7 +239,7 @@ def test_what_cannot_work_raises_at_start_up():
         (lambda: Direct(public), "has a secret"),
         (lambda: Direct(public, secret="not base64"), "base64"),
         (lambda: Direct(["https://hooks.example"], secret=SECRET), "must be a Subscriber"),
-        (lambda: Direct([Subscriber("http://localhost")], secret=SECRET), "not a public address"),
+        (lambda: Direct([Subscriber("http://localhost")], secret=SECRET), "not a public address.*loopback"),
         (lambda: Direct(public, secret=SECRET, private_ranges="10.0.0.0/8"), "must be a list"),
         (lambda: Direct(public, secret=SECRET, timeout_seconds=0), "above zero"),
     ]:

@@ -116,9 +116,10 @@ class Catalogue(Generic[E_co]):
 def _subject_problem(model: type[Event], subject: object) -> str | None:
     if subject is None:
         return None if issubclass(model, OptionalSubjectEvent) else "it needs a subject."
-    if isinstance(subject, str) and 0 < len(subject) <= limits.SUBJECT_LENGTH and subject.isprintable():
-        return None
-    return f"the subject must be text of 1 to {limits.SUBJECT_LENGTH} printable characters."
+    if not (isinstance(subject, str) and 0 < len(subject) <= limits.SUBJECT_LENGTH and subject.isprintable()):
+        return f"the subject must be text of 1 to {limits.SUBJECT_LENGTH} printable characters."
+    # A gateway refuses these, which an outbox would learn only after the commit.
+    return "the subject must not hold ? or %." if "?" in subject or "%" in subject else None
 
 
 def _describe(error: Exception) -> str:

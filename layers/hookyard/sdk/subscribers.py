@@ -90,10 +90,14 @@ class Direct:
         """Raises Misconfigured if nothing can be sent to this subscriber."""
         try:
             url = parse_url(subscriber.url)
+        except InvalidUrl as error:
+            raise Misconfigured(f"A subscriber's URL is refused: {error}.") from None
+        try:
             url.check_address(self._policy)
             secrets = self._secrets if subscriber.secret is None else checked_secrets(subscriber.secret)
         except InvalidUrl as error:
-            raise Misconfigured(f"A subscriber's URL is refused: {error}.") from None
+            advice = "For a server of your own, see Direct's loopback and private_ranges."
+            raise Misconfigured(f"A subscriber's URL is refused: {error}. {advice}") from None
         except InvalidSecret as error:
             raise Misconfigured(f"{url.host_header}: {error}") from None
         if secrets is None:
