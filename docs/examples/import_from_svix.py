@@ -1,12 +1,13 @@
 """Copies each Svix application's endpoints into Hookyard, with their secrets. Running it again adds only new ones."""
 
 import os
+import sys
 from functools import partial
 
 from svix.api import ApplicationListOptions, EndpointListOptions, Svix
 
 from hookyard.sdk.client import Client
-from hookyard.sdk.errors import Conflict
+from hookyard.sdk.errors import Conflict, Invalid
 
 
 def everything(list_page, options):
@@ -18,6 +19,8 @@ def everything(list_page, options):
 
 
 def copy_endpoints(svix, hookyard):
+    """Returns how many Hookyard refused."""
+    refused = 0
     for app in everything(svix.application.list, ApplicationListOptions):
         for endpoint in everything(partial(svix.endpoint.list, app.id), EndpointListOptions):
             headers = svix.endpoint.get_headers(app.id, endpoint.id)
@@ -37,10 +40,12 @@ def copy_endpoints(svix, hookyard):
             }
             try:
                 print(hookyard.request("POST", "endpoints", fields)["id"], fields["name"], fields["status"])
-            except Conflict as error:
+            except (Conflict, Invalid) as error:
                 if error.code != "name_taken":
-                    raise
+                    refused += 1
+                    print(f"Not copied: {fields['name']} of {fields['subject']}. {error.detail}", file=sys.stderr)
+    return refused
 
 
 if __name__ == "__main__":
-    copy_endpoints(Svix(os.environ["SVIX_AUTH_TOKEN"]), Client())
+    sys.exit(1 if copy_endpoints(Svix(os.environ["SVIX_AUTH_TOKEN"]), Client()) else 0)

@@ -13,7 +13,7 @@ EXAMPLE = Path(__file__).parents[2] / "docs/examples/import_from_svix.py"
 COMMON = {"metadata": {}, "createdAt": "2027-01-01T00:00:00Z", "updatedAt": "2027-01-01T00:00:00Z"}
 
 
-def test_an_imported_endpoint_gets_deliveries_that_svixs_library_accepts(yard):
+def test_an_imported_endpoint_gets_deliveries_that_svixs_library_accepts(yard, capsys):
     customer = yard.receiver()
     endpoint = {"url": customer.url, "description": "", **COMMON}
 
@@ -21,6 +21,8 @@ def test_an_imported_endpoint_gets_deliveries_that_svixs_library_accepts(yard):
         path, _, query = request.target.partition("?")
         is_last = "iterator" in query
         endpoints = [{"id": "ep_2", "channels": ["eu"], **endpoint} if is_last else {"id": "ep_1", **endpoint}]
+        if not is_last:
+            endpoints.insert(0, {"id": "ep_0", "throttleRate": 9000, **endpoint})
         replies = {
             "app": {"data": [{"id": "app_1", "uid": "acme", "name": "Acme", **COMMON}], "iterator": None, "done": True},
             "endpoint": {"data": endpoints, "iterator": "next", "done": is_last},
@@ -31,7 +33,8 @@ def test_an_imported_endpoint_gets_deliveries_that_svixs_library_accepts(yard):
 
     svix = Svix("token", SvixOptions(server_url=yard.receiver(svix_api).url))
     for _ in range(2):
-        runpy.run_path(str(EXAMPLE))["copy_endpoints"](svix, Client(yard.url, yard.runtime.api_key))
+        assert runpy.run_path(str(EXAMPLE))["copy_endpoints"](svix, Client(yard.url, yard.runtime.api_key)) == 1
+        assert "Not copied: ep_0 of acme. rate_limit_per_second" in capsys.readouterr().err
     yard.publish(subject="acme")
     yard.drain()
 
