@@ -3,11 +3,15 @@
 from collections import Counter
 
 from benchmarks.cost import Scenario, lambda_seconds, record
+from benchmarks.meter import Meter
 from benchmarks.report import table
+from benchmarks.rig import Rig
+from benchmarks.sandboxes import Sandboxes
 from hookyard.domain import topology
 from hookyard.store.counters import account_shards
 
 RATES = (1_000, 10_000)
+AUDITED_DELIVERIES = 16_000
 # A second, for one partition key, and the default quotas of a mature account.
 KEY_WRITES, KEY_READS = 1_000, 3_000
 TABLE_WRITES, API_REQUESTS, LAMBDAS = 40_000, 10_000, 1_000
@@ -36,7 +40,24 @@ def _shards_of(place, key):
     return 1
 
 
-def _shares(found, endpoints, rate):
+def audit_seconds(endpoints):
+    """What an event adds to a busy sweep: its CPU, in a process of its own, and the assumed waits."""
+    events = AUDITED_DELIVERIES // endpoints
+
+    def added(rig, measure):
+        with rig:
+            rig.audit()
+            rig.fill(events, endpoints)
+            rig.audit()
+            busy = measure(rig)
+            rig.audit()
+            return (busy - measure(rig)) / events
+
+    cpu = added(Sandboxes(), lambda rig: rig.last["sweep"].cpu)
+    return cpu + added(Rig(meter=Meter()), lambda rig: rig.meter.usage.waits["sweep"][-1])
+
+
+def _shares(found, endpoints, rate, audit):
     """How full each thing is."""
     usage, events = found.usage, found.events
     lambdas = {function: lambda_seconds(found, function) / events * rate for function in usage.waits}
@@ -55,14 +76,15 @@ def _shares(found, endpoints, rate):
         "Table writes (quota 40,000 a second)": table_writes / events * rate / TABLE_WRITES,
         "API Gateway (quota 10,000 a second)": rate / API_REQUESTS,
         "Lambda concurrency (quota 1,000)": sum(lambdas.values()) / LAMBDAS,
-        "The sweep's audit (45 s a minute)": lambdas["sweep"] / 0.75,
+        "The sweep's audit (45 s a minute)": audit * rate / 0.75,
     }
 
 
 def main():
     records = {1: record(Scenario(events=500)), 100: record(Scenario(endpoints=100, batch=10, events=20))}
+    audits = {endpoints: audit_seconds(endpoints) for endpoints in records}
     columns = {
-        f"{rate:,}/s to {endpoints}": _shares(found, endpoints, rate)
+        f"{rate:,}/s to {endpoints}": _shares(found, endpoints, rate, audits[endpoints])
         for endpoints, found in records.items()
         for rate in RATES
     }

@@ -13,7 +13,7 @@ from tests.support.aws_limits import item_bytes, written_items
 # Assumed, in seconds. Nothing here was timed against AWS.
 LATENCY = {"dynamodb": 0.006, "sqs": 0.012, "s3": 0.040, "secretsmanager": 0.020, "receiver": 0.100}
 INSERTS_LATENCY = 0.020
-S3_BYTES_PER_SECOND = 60e6
+S3_BYTES_PER_SECOND, TABLE_BYTES_PER_SECOND = 60e6, 10e6
 # DynamoDB stores this much more for each item and each index entry.
 ITEM_OVERHEAD = 100
 
@@ -90,11 +90,13 @@ class Meter(Parallel):
             size = sum(map(item_bytes, reply.get("Items", [])))
             usage.read_units[params.get("IndexName", "table"), partition] += _read_units(size, params)
             usage.items_read += reply["Count"]
+            self.waited += size / TABLE_BYTES_PER_SECOND
             return
         for request in params["RequestItems"].values() if call.operation == "BatchGetItem" else [params]:
             for key in map(_key, request.get("Keys") or [request["Key"]]):
                 usage.read_units["table", key[0]] += _read_units(self._sizes.get(key, 0), request)
                 usage.items_read += 1
+                self.waited += self._sizes.get(key, 0) / TABLE_BYTES_PER_SECOND
 
     def _on_change(self, before, after):
         usage, key = self.usage, _key(after or before)

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import random
 import subprocess
 import sys
 import threading
@@ -10,11 +11,15 @@ from collections import Counter
 from contextlib import contextmanager
 
 from hookyard.domain import topology
+from hookyard.domain.deliveries import Delivery
 from hookyard.domain.endpoints import EndpointSecrets
 from hookyard.domain.ids import new_endpoint_id
+from hookyard.domain.outcomes import Attempt
 from hookyard.domain.settings import Options
 from hookyard.gateway import log
+from hookyard.pipeline.intake import new_event
 from hookyard.providers.catalogue import PROVIDERS
+from hookyard.store.items import item_to_wire
 from hookyard.store.records import Records
 from hookyard_cli.local.cloud import Cloud
 from hookyard_cli.local.http_api import function_for, http_event
@@ -140,6 +145,27 @@ class Rig(Runtime):
             Records.create(
                 gateway.store.endpoints, record.but(id=id, subject=subject, sealed=gateway.sealer.seal(secrets, id))
             )
+
+    def fill(self, events, endpoints, *, dead=0.0):
+        """The ids of new endpoints, which have had these events. Straight into moto, for speed."""
+        gateway, chance = self.gateway(), random.Random(1)
+        endpoint_ids = [self.endpoint("https://example.com/hooks")["id"] for _ in range(endpoints)]
+
+        def put(records, record):
+            partition, sort = records.key(record.id)
+            item = records._item(record) | {"pk": partition, "sk": sort}
+            self.table._table.put_item(item_to_wire(item), overwrite=True)
+
+        for number in range(events):
+            fields = {"external_id": f"key-{number}", "subject": f"customer-{number % 3}"}
+            event = new_event(gateway, self.account_id, "api", "ab"[number % 2], b"{}", **fields)
+            put(gateway.store.events, gateway.store.bodies.attach(event, b"{}"))
+            success = Attempt(event.received_at, duration_ms=100, response_status=200, response_body="ok")
+            for id in endpoint_ids:
+                new = Delivery.new(event, id, event.received_at)
+                ended = new.dead("exhausted") if chance.random() < dead else new.attempted(success).delivered()
+                put(gateway.store.deliveries, ended.but(fanout_size=endpoints if id == endpoint_ids[-1] else None))
+        return endpoint_ids
 
     def ingest_event(self, body):
         signature = PROVIDERS["stripe"].scheme.sign(body, [SECRET], now=self.clock.now(), id="")

@@ -2,6 +2,9 @@ import copy
 from collections import Counter
 from contextlib import suppress
 
+import pytest
+
+from hookyard.domain import ids
 from hookyard_cli.local.receiver import Answer
 from hookyard_cli.local.stream import InvocationFailed
 
@@ -41,6 +44,27 @@ def test_every_event_arrives_after_the_streams_records_are_lost(yard):
     assert delivered(receiver) == Counter(wanted)
     assert late.requests == []
     assert yard.api.ok("GET", f"events/{unwanted}")["status"] == "unrouted"
+
+
+def test_an_audit_that_is_cut_short_keeps_the_steps_that_it_finished(yard, monkeypatch):
+    monkeypatch.setattr("hookyard.pipeline.audit._STEP_DELIVERIES", 4)
+    receivers = [yard.receiver(), yard.receiver()]
+    for receiver in receivers:
+        yard.endpoint(receiver)
+    event_ids = [yard.publish() for _ in range(5)]
+    yard.runtime.streams["fanout"].records.clear()
+    yard.clock.skip(6 * 60)
+
+    with yard.failing(lambda call: ids.body(event_ids[2])[:20] in str(call.params)), pytest.raises(InvocationFailed):
+        yard.runtime.sweep()
+    yard.drain()
+    assert delivered(receivers[0]) == Counter(event_ids[:2])
+    with yard.recording() as calls:
+        yard.runtime.sweep()
+    yard.drain()
+
+    assert not any(ids.body(event_ids[0])[:20] in str(call.params.get("RequestItems")) for call in calls)
+    assert [delivered(receiver) for receiver in receivers] == [Counter(event_ids)] * 2
 
 
 def test_repeated_records_and_messages_cause_no_second_request(yard):

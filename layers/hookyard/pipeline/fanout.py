@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 from hookyard.domain.clock import MINUTE
 from hookyard.domain.deliveries import Delivery
-from hookyard.domain.endpoints import Endpoint
 from hookyard.domain.events import Event
-from hookyard.domain.parallel import chunks
 from hookyard.gateway import Gateway, log
 from hookyard.pipeline.filtering import EventFilter
 from hookyard.pipeline.ledger import Ledger
-from hookyard.pipeline.routes import routes
+from hookyard.pipeline.routes import Routed, routes_in_steps
 
 # A fanout this late may be a repeat, and the sweep may have passed the event already.
 _LATE_SECONDS = MINUTE
@@ -31,10 +29,8 @@ class _Plan(NamedTuple):
 def fan_out(gateway: Gateway, events: Sequence[Event]) -> None:
     # The stream may repeat a record, and DynamoDB refuses a batch that names an item twice.
     events = list({event.id: event for event in events}.values())
-    endpoints = routes(gateway, events)
-    widest = max(map(len, endpoints), default=0) or 1
     with Ledger(gateway) as ledger:
-        for step in chunks(zip(events, endpoints, strict=True), max(1, _STEP_DELIVERIES // widest)):
+        for step in routes_in_steps(gateway, events, deliveries=_STEP_DELIVERIES):
             with ExitStack() as spans:
                 for event, _ in step:
                     spans.enter_context(gateway.tracer.span("fanout", event))
@@ -45,7 +41,7 @@ def fan_out(gateway: Gateway, events: Sequence[Event]) -> None:
             gateway.queues.send_deliveries(sorted(unsent, key=lambda delivery: delivery.endpoint_id))
 
 
-def _plans(gateway: Gateway, routed: list[tuple[Event, list[Endpoint]]]) -> list[_Plan]:
+def _plans(gateway: Gateway, routed: list[Routed]) -> list[_Plan]:
     prompt: list[_Plan] = []
     late: list[_Plan] = []
     for event, endpoints in routed:

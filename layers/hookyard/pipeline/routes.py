@@ -1,17 +1,20 @@
 """Finds the endpoints that an event could go to, reading only the groups that could match."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hookyard.domain import ids
 from hookyard.domain.endpoints import Endpoint
 from hookyard.domain.events import Event
+from hookyard.domain.parallel import chunks
 from hookyard.domain.routing import is_routed
 from hookyard.gateway import Gateway
 
 # A crash between an endpoint's write and its group's stamp hides the change for no longer than this.
 _MAX_AGE_SECONDS = 30
 _CACHED_GROUPS = 5000
+
+Routed = tuple[Event, list[Endpoint]]
 
 
 class _Group(NamedTuple):
@@ -41,6 +44,13 @@ def routes(gateway: Gateway, events: Sequence[Event]) -> list[list[Endpoint]]:
         [endpoint for group in names for endpoint in endpoints[group] if is_routed(event, endpoint)]
         for event, names in zip(events, groups, strict=True)
     ]
+
+
+def routes_in_steps(gateway: Gateway, events: Sequence[Event], *, deliveries: int) -> Iterator[list[Routed]]:
+    """In order. A step is one event, or as many as can have no more than this number of deliveries together."""
+    endpoints = routes(gateway, events)
+    widest = max(map(len, endpoints), default=0) or 1
+    return chunks(zip(events, endpoints, strict=True), max(1, deliveries // widest))
 
 
 def _groups(event: Event) -> list[str]:

@@ -1,8 +1,10 @@
 """Deliveries, and the mark that says an event's fanout is complete."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
+
+import msgspec
 
 from hookyard.domain import ids
 from hookyard.domain.deliveries import Delivery, DeliveryStatus
@@ -21,6 +23,15 @@ INDEXED_STATUSES: tuple[DeliveryStatus, ...] = ("retrying", "held", "dead")
 class Fanout(NamedTuple):
     deliveries: list[Delivery]
     is_complete: bool
+
+
+class Standing(msgspec.Struct):
+    """As much of a delivery as the audit needs."""
+
+    round: int = 0
+    fanout_size: int | None = None
+    next_attempt_at: float | None = None
+    wake_at: float | None = None
 
 
 class Deliveries(Records[Delivery]):
@@ -60,16 +71,22 @@ class Deliveries(Records[Delivery]):
         is_marked = len(items) > len(deliveries)
         return Fanout(deliveries, is_marked or any(delivery.fanout_size for delivery in deliveries))
 
-    def mark_key(self, event_id: str) -> Key:
-        return under_event(event_id, "d")
-
     def mark_fanned_out(self, event: Event, deliveries: int) -> bool:
         """For an event that has no last delivery to carry the mark. False if it is marked already."""
         mark = {"deliveries": deliveries, TTL_ATTRIBUTE: math.ceil(event.expires_at)}
-        return self.table.put(self.mark_key(event.id), mark, IS_NEW)
+        return self.table.put(_mark_key(event.id), mark, IS_NEW)
 
-    def is_marked_unrouted(self, items: Mapping[Key, Item], event_id: str) -> bool:
-        return items.get(self.mark_key(event_id), {}).get("deliveries") == 0
+    def standings(self, wanted: Iterable[str]) -> dict[str, Standing]:
+        """Less those that are missing. It may lag."""
+        keys = {id: self.key(id) for id in wanted}
+        items = self.table.get_many(keys.values(), consistent=False, only=Standing.__struct_fields__)
+        return {id: msgspec.convert(items[key], Standing) for id, key in keys.items() if key in items}
+
+    def marked_unrouted(self, event_ids: Iterable[str]) -> set[str]:
+        """Those of the events that fanout found no endpoint for. It may lag."""
+        keys = {id: _mark_key(id) for id in event_ids}
+        items = self.table.get_many(keys.values(), consistent=False)
+        return {id for id, key in keys.items() if items.get(key, {}).get("deliveries") == 0}
 
     def positions(
         self, owner_ids: Sequence[str], statuses: Sequence[DeliveryStatus], span: Span, expected: int
@@ -88,3 +105,7 @@ def under_event(event_id: str, letter: str) -> Key:
     """The partition, and the start of the sort key, of one kind of item that belongs to an event."""
     claim, _ = ids.claim_and_slot(event_id)
     return claim, f"{letter}#{ids.body(event_id).removeprefix(claim)}#"
+
+
+def _mark_key(event_id: str) -> Key:
+    return under_event(event_id, "d")

@@ -38,7 +38,8 @@ def item_to_wire(item: Item) -> Item:
 
 
 def item_from_wire(item: Item) -> Item:
-    return {name: _from_wire(value) for name, value in item.items()}
+    # Most values are text, and a call for each is much of the time that reading a page takes.
+    return {name: value["S"] if "S" in value else _from_wire(value) for name, value in item.items()}
 
 
 def _from_wire(typed: dict[str, Any]) -> Any:

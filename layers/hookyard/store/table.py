@@ -40,10 +40,16 @@ class Table:
         found = self._call("get_item", Key=_key(key), ConsistentRead=True).get("Item")
         return item_from_wire(found) if found else None
 
-    def get_many(self, keys: Iterable[Key], *, consistent: bool = True) -> dict[Key, Item]:
+    def get_many(self, keys: Iterable[Key], *, consistent: bool = True, only: Sequence[str] = ()) -> dict[Key, Item]:
+        """Naming `only` some attributes saves time, though no read unit."""
+        options: dict[str, Any] = {"ConsistentRead": consistent}
+        if only:
+            names = {f"#{number}": name for number, name in enumerate((PARTITION_KEY, SORT_KEY, *only))}
+            options |= {"ProjectionExpression": ", ".join(names), "ExpressionAttributeNames": names}
+
         def read(chunk: list[Key]) -> list[Item]:
             items: list[Item] = []
-            request = {self._name: {"Keys": [_key(key) for key in chunk], "ConsistentRead": consistent}}
+            request = {self._name: {"Keys": [_key(key) for key in chunk], **options}}
             for _ in tries(self.clock, "read from the table"):
                 reply = self._client.batch_get_item(RequestItems=request)
                 items += map(item_from_wire, reply["Responses"].get(self._name, []))
