@@ -18,7 +18,7 @@ SOURCE = Source(id="src_1", name="any", provider="any", created_at=0, updated_at
 JUNK = {
     "adyen": ("application/json", b'{"notificationItems":[' + b"0," * (BODY_BYTES // 2 - 20) + b"0]}"),
     "mailgun": ("multipart/form-data; boundary=a", b"--a\r\n" * (BODY_BYTES // 5)),
-    "twilio": (FORM, b"a=" + b"%41" * (BODY_BYTES // 3 - 1)),
+    "twilio": (FORM, b"a=" + b"%41" * (256 * 1024 // 3 - 1)),
 }
 
 
@@ -47,7 +47,7 @@ def main() -> None:
         body = json.dumps({"filler": filler, **json.loads(small.body)}).encode()
         large = signed_sample(name, url=URL, secret=SECRET, now=NOW, body=body)
         print(f"| {name} | {' | '.join(microseconds(partial(judge, name, *one)) for one in (small, large))} |")
-    print("\n| Provider | 4 MB of junk, µs |\n|---|---|")
+    print("\n| Provider | The most junk that it will parse, µs |\n|---|---|")
     for name, (content_type, body) in JUNK.items():
         headers = {"content-type": content_type, "x-twilio-signature": "AAAA"}
         print(f"| {name} | {microseconds(partial(judge, name, headers, body))} |")

@@ -141,6 +141,16 @@ def test_twilio_get_keeps_its_query_and_no_body_rides_on_a_signed_url(yard):
     assert yard.api.get(f"events/{event['id']}/body").text == query
 
 
+@pytest.mark.parametrize(("size", "status"), [(256 * 1024, 200), (256 * 1024 + 1, 401)])
+def test_a_twilio_form_has_a_limit_that_its_refusal_names(yard, size, status):
+    source, text = yard.source("twilio"), "x" * (size - len("Body="))
+    headers = {"x-twilio-signature": b64(mac(f"{source['ingest_url']}Body{text}".encode(), "sha1"))}
+
+    reply = send(yard, source, headers, f"Body={text}".encode())
+
+    assert (reply.status, b"256 KB" in reply.body) == (status, status == 401)
+
+
 def test_mailgun_ties_a_token_to_one_body_and_drops_a_retry_with_a_new_token(yard):
     source = yard.source("mailgun")
     headers, body = sample(yard, source)

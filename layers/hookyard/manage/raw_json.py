@@ -56,7 +56,12 @@ def _split(text: bytes, type: type[T]) -> T:
 
 
 def _unmasked(raw: msgspec.Raw) -> bytes:
-    return bytes(raw).replace(_MASKED_U, b"u")
+    return _replaced(bytes(raw), _MASKED_U, b"u")
+
+
+def _replaced(text: bytes, pair: bytes, new: bytes) -> bytes:
+    # The pair's higher byte, a backslash or 0xFF, is rare, and a search for one byte is forty times as fast.
+    return text.replace(pair, new) if max(pair) in text else text
 
 
 def _decode(text: bytes, type: type[T]) -> T:
@@ -80,5 +85,7 @@ def _within_limits(payload: bytes) -> bytes:
 
 def _depth(json: bytes) -> int:
     """Each bracket outside a string becomes a signed byte, 1 or -1. The depth is the highest that their sum gets."""
-    marks = json.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_STEPS, _UNMARKED)
+    unescaped = _replaced(_replaced(json, b"\\\\", b""), b'\\"', b"")
+    # Two quotes with no bracket between them change nothing, and most are such.
+    marks = unescaped.translate(_STEPS, _UNMARKED).replace(b'""', b"")
     return max(accumulate(memoryview(b"".join(marks.split(b'"')[::2])).cast("b")), default=0)

@@ -20,6 +20,8 @@ _HUBSPOT_DECODES = re.compile("%(3A|2F|3F|40|21|24|27|28|29|2A|2C|3B)", re.IGNOR
 _URL = re.compile(r"(?P<host>(?P<scheme>\w+)://[^/?]*?)(?P<port>:\d+)?(?P<rest>[/?].*)?", re.DOTALL)
 _TWILIO_SHA1 = HmacScheme(header=("x-twilio-signature",), algorithm="sha1", encoding="base64")
 _TWILIO_SHA256 = replace(_TWILIO_SHA1, algorithm="sha256")
+# A form must be decoded before it can be verified, which is slow. Media come as URLs, so real ones are small.
+_TWILIO_FORM_BYTES = 256 * 1024
 _EMPTY_TWIML = Response(200, b'<?xml version="1.0" encoding="UTF-8"?><Response/>', {"content-type": "text/xml"})
 
 
@@ -52,7 +54,8 @@ class _TwilioScheme:
         scheme = _TWILIO_SHA256 if "HMAC_SHA256" in settings.upper() else _TWILIO_SHA1
         fields = self._fields(request)
         if fields is None:
-            return Rejection(INVALID_SIGNATURE, "The body is neither a form nor the one that bodySHA256 names.")
+            form = f"a form of up to {_TWILIO_FORM_BYTES // 1024} KB"
+            return Rejection(INVALID_SIGNATURE, f"The body is neither {form} nor the one that bodySHA256 names.")
         for url in _with_and_without_port(request.url):
             if (rejection := scheme.verify(_TwilioText(request.headers, utf8(url) + fields), secrets, now)) is None:
                 break
@@ -61,6 +64,8 @@ class _TwilioScheme:
     def _fields(self, request: Inbound) -> bytes | None:
         if "bodySHA256" in request.query:
             return b"" if same(hashlib.sha256(request.body).hexdigest(), request.query["bodySHA256"]) else None
+        if len(request.body) > _TWILIO_FORM_BYTES:
+            return None
         # Latin-1 keeps each byte apart. Whatever the content type, or a body could ride on a signed URL.
         pairs = form_pairs(request.body, "latin-1")
         return None if pairs is None else "".join(map("".join, sorted(set(pairs)))).encode("latin-1")

@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from json.encoder import encode_basestring
+from types import NoneType
 from typing import Any, NoReturn, Self
 from urllib.parse import parse_qsl
 
@@ -14,6 +16,12 @@ _FORM = "application/x-www-form-urlencoded"
 # Control characters, halves of surrogate pairs, and the marks that turn the rest of a line around.
 _UNSHOWABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 _STRINGS = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
+# Written with no call into Python, each of which the CPU budget must watch.
+_PLAIN: dict[type, Callable[[Any], str]] = {
+    str: encode_basestring,
+    int: repr,
+    **dict.fromkeys((bool, NoneType), {True: "true", False: "false", None: "null"}.__getitem__),
+}
 
 
 class TemplateError(ValueError):
@@ -111,9 +119,10 @@ def to_json(value: object) -> str:
     if isinstance(value, str | int | float):
         return _STRINGS.encode(value)
     if isinstance(value, dict):
-        return "{" + ",".join([f"{_STRINGS.encode(key)}:{to_json(item)}" for key, item in value.items()]) + "}"
+        members = [f"{encode_basestring(key)}:{_PLAIN.get(type(item), to_json)(item)}" for key, item in value.items()]
+        return "{" + ",".join(members) + "}"
     if isinstance(value, list | tuple | range):
-        return "[" + ",".join([to_json(item) for item in value]) + "]"
+        return "[" + ",".join([_PLAIN.get(type(item), to_json)(item) for item in value]) + "]"
     return "null"
 
 
