@@ -10,7 +10,6 @@ MINISTACK_PINS := tests/e2e/ministack-requirements.txt
 export CDK_DISABLE_CLI_TELEMETRY := true
 export CDK_DISABLE_VERSION_CHECK := true
 export JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION := 1
-export JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION := 1
 
 .PHONY: demo dev test check lint format synth deploy e2e lock simulate bench
 

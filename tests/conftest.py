@@ -15,7 +15,6 @@ os.environ.update(
     CDK_DISABLE_CLI_TELEMETRY="true",
     CDK_DISABLE_VERSION_CHECK="true",
     JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION="1",
-    JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION="1",
 )
 loopback.forbid_all_else()
 

@@ -56,7 +56,9 @@ class StackOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
 
     # The stream keeps a day, and an event must outlive its record there.
     retention_days: Annotated[int, Meta(ge=2, le=3650)] = Options().retention_days
-    log_retention_days: Literal[1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 3653] = 30
+    log_retention_days: Literal[
+        1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653
+    ] = 30
     ingest_rate_limit: Rate = 1000
     api_rate_limit: Rate = 500
     # Some regions allow an account no more than 1,250.
