@@ -57,6 +57,7 @@ def deliveries_die_and_are_replayed(yard):
     api.ok("PATCH", f"endpoints/{endpoint['id']}", {"status": "active", "url": yard.receiver().url})
     api.ok("POST", "replays", {"endpoint_id": endpoint["id"], "since": since, "include_missed": True})
     api.ok("POST", "replays", {})
+    api.ok("POST", f"endpoints/{endpoint['id']}/test", {"type": "a"})
     api.ok("DELETE", f"sources/{yard.source('github')['id']}")
 
 
@@ -68,8 +69,10 @@ def endpoints_are_gone_slow_or_in_aws(yard):
         yard.publish("b")
         # Late, and with each message twice.
         yard.clock.skip(61)
-        records = yard.runtime.streams["fanout"].records
-        records += list(records)
+        stream = yard.runtime.streams["fanout"]
+        records = list(stream.records)
+        stream.poll()
+        stream.records += records
         yard.drain()
 
 

@@ -48,7 +48,8 @@ def test_a_first_try_success_takes_the_same_few_calls(yard):
         ("fanout", "BatchExecuteStatement"): 1,
         ("fanout", "SendMessageBatch"): 1,
         ("deliver", "BatchGetItem"): 1,
-        ("deliver", "UpdateItem"): 20,
+        ("deliver", "UpdateItem"): 10,
+        ("deliver", "PutItem"): 10,
     }
 
 

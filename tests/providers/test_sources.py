@@ -79,7 +79,9 @@ def test_a_lambda_that_still_takes_the_source_for_auto_goes_by_the_first(yard, p
 def test_auto_stores_nothing_if_it_cannot_fix_its_provider(yard):
     source = yard.source("auto")
 
-    with yard.failing(lambda call: call.caller == INGEST.name and call.operation == "UpdateItem"):
+    with yard.failing(
+        lambda call: call.caller == INGEST.name and call.operation == "PutItem" and "source#" in str(call.params)
+    ):
         assert send(yard, source, *sample(yard, source, provider="github")).status == 503
 
     assert events(yard, source) == []

@@ -68,10 +68,8 @@ class Records(ABC, Generic[R]):
         if old.revision == 0:
             return self.create(new)
         new = new.but(revision=old.revision + 1)
-        before, after = self._item(old), self._item(new)
-        actions = [attribute(name).set(to_wire(value)) for name, value in after.items() if before.get(name) != value]
-        actions += [attribute(name).remove() for name in before if name not in after]
-        return None if self.table.update(self.key(old.id), actions, self._unchanged(old)) is None else new
+        # Billed as an update is: by the whole item, and by only those index entries that change.
+        return new if self.table.put(self.key(old.id), self._item(new), self._unchanged(old)) else None
 
     def change(self, seen: R, edit: Callable[[R], R]) -> R | None:
         """Applies the edit, again on a fresh read each time it loses a race. None if the record is gone."""
