@@ -10,15 +10,13 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 import botocore.session
-import msgspec
 from botocore.awsrequest import AWSPreparedRequest, AWSResponse
 from moto.core.botocore_stubber import BotocoreStubber, MockRawResponse
 from moto.core.model_instances import reset_model_data
-from moto.core.responses import ActionResult, BaseResponse
-from moto.dynamodb.responses import DynamoHandler
 
 from hookyard.domain.clock import Clock
 from hookyard.store.aws import Clients, config_for, once_each
+from hookyard_cli.local.moto_shortcuts import take_shortcuts
 
 REGION = "us-east-1"
 
@@ -46,14 +44,6 @@ def _now_millis() -> float:
     return _clock_in_use.now() * 1000
 
 
-def _serialized(handler: DynamoHandler, result: ActionResult) -> Any:
-    """Items are JSON already, and moto's general serializer would take a third of the runtime's CPU over them."""
-    if not isinstance(result.result, dict) or not result.result.keys() & {"Attributes", "Item", "Items", "Responses"}:
-        return BaseResponse.serialized(handler, result)
-    body = msgspec.json.encode({name: value for name, value in result.result.items() if value is not None})
-    return 200, {**handler.response_headers, "status": 200}, body.decode()
-
-
 @cache
 def _session() -> botocore.session.Session:
     for name in [name for name in os.environ if name.startswith(("AWS_", "MOTO_"))]:
@@ -67,7 +57,7 @@ def _session() -> botocore.session.Session:
         AWS_EC2_METADATA_DISABLED="true",
     )
     mock.patch("moto.sqs.models.unix_time_millis", _now_millis).start()
-    mock.patch.object(DynamoHandler, "serialized", _serialized).start()
+    take_shortcuts()
     return botocore.session.get_session()
 
 
