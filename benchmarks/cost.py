@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from contextlib import contextmanager
+from itertools import cycle
 from typing import NamedTuple
 from unittest import mock
 
@@ -37,6 +38,8 @@ class Scenario(NamedTuple):
     batch: int = 100
     events: int = 300
     is_dead: bool = False
+    # Each endpoint is then a subject's, and each event is published for the next of them.
+    are_customers: bool = False
 
 
 class Record(NamedTuple):
@@ -51,6 +54,7 @@ SCENARIOS = {
     "10 KB": Scenario("10 KB", events=100),
     "100 KB": Scenario("100 KB", events=100),
     "2 KB to ten": Scenario(endpoints=10, events=100),
+    "2 KB to one of 100 customers": Scenario(endpoints=100, are_customers=True, events=300),
     "2 KB to a dead one": Scenario(is_dead=True, events=100),
 }
 
@@ -73,20 +77,27 @@ def _metered(is_dead=False):
 
 def record(scenario):
     payloads = Payloads()
+    owners = [{"subject": f"customer-{n}"} if scenario.are_customers else {} for n in range(scenario.endpoints)]
+    turns = cycle(owners)
     with _metered(scenario.is_dead) as rig:
+
+        def send(body):
+            return rig.publish(body, **next(turns)) if scenario.are_customers else rig.ingest(body)
 
         def traffic(count):
             for _ in range(count // scenario.batch):
                 for _ in range(scenario.batch):
-                    rig.ingest(payloads.make(SIZES[scenario.size]))
+                    send(payloads.make(SIZES[scenario.size]))
                 rig.drain()
             rig.audit()
             rig.drain()
 
-        for _ in range(scenario.endpoints):
-            rig.endpoint("https://example.com/hooks")
+        for owner in owners:
+            rig.endpoint("https://example.com/hooks", **owner)
         # Until caches are warm, every counter shard exists, and a dead endpoint's circuit is open.
         traffic(max(scenario.batch, 30) if scenario.endpoints < 100 else scenario.batch)
+        if scenario.are_customers:
+            traffic(8 * scenario.batch)
         return _measured(rig, lambda: traffic(scenario.events), scenario.events)
 
 
@@ -115,6 +126,7 @@ def bill(found, event_bytes=0):
         calls[service] += count
         calls[operation] += count
     invocations = {function: len(waits) for function, waits in usage.waits.items()}
+    requests = invocations.get("ingest", 0) + invocations.get("api", 0)
     # The mapping receives and deletes each batch.
     sqs_requests = calls["sqs"] + 2 * (invocations.get("deliver", 0) + invocations.get("replay", 0))
     gb_seconds = sum(lambda_seconds(found, function) * _MEMORY[function] / 1024 for function in invocations)
@@ -122,7 +134,7 @@ def bill(found, event_bytes=0):
     stored = usage.table_bytes * (TABLE_GB_MONTH + BACKUP_GB_MONTH) + usage.index_bytes * TABLE_GB_MONTH
     s3_requests = (calls["PutObject"] + calls["ListObjectsV2"]) * price["put"] + calls["GetObject"] * price["get"]
     return {
-        "API Gateway": invocations.get("ingest", 0) * math.ceil(event_bytes / 512 / 1024) * price["api"],
+        "API Gateway": requests * math.ceil(event_bytes / 512 / 1024) * price["api"],
         "Lambda": sum(invocations.values()) * price["invocation"] + gb_seconds * GB_SECOND,
         "DynamoDB writes": usage.write_units.total() * price["write"],
         "DynamoDB reads": usage.read_units.total() * price["read"],

@@ -12,7 +12,7 @@ from tests.support.aws_limits import item_bytes, written_items
 
 # Assumed, in seconds. Nothing here was timed against AWS.
 LATENCY = {"dynamodb": 0.006, "sqs": 0.012, "s3": 0.040, "secretsmanager": 0.020, "receiver": 0.100}
-INSERTS_LATENCY = 0.020
+STATEMENT_SECONDS = 0.0005
 S3_BYTES_PER_SECOND, TABLE_BYTES_PER_SECOND = 60e6, 10e6
 # DynamoDB stores this much more for each item and each index entry.
 ITEM_OVERHEAD = 100
@@ -64,7 +64,7 @@ class Meter(Parallel):
     def __call__(self, call, proceed):
         usage, params = self.usage, call.params
         usage.calls[call.caller, call.service, call.operation] += 1
-        self.waited += INSERTS_LATENCY if "Statements" in params else LATENCY.get(call.service, 0.02)
+        self.waited += LATENCY.get(call.service, 0.02) + STATEMENT_SECONDS * len(params.get("Statements", ()))
         if call.operation in _WRITES:
             before = {key: self._sizes.get(key, 0) for key in map(_key, written_items(call) or [params["Key"]])}
             try:

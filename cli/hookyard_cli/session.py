@@ -34,11 +34,11 @@ def route(*segments: str) -> str:
     """No text in a segment can lead to another route."""
     if not all(segments):
         raise Invalid("An id or a name is empty.")
-    path = "/".join(quote(segment, safe="", errors="replace").replace(".", "%2E") for segment in segments)
-    # API Gateway cuts a path at an encoded ? and decodes it twice, so these would name something else.
-    if "%3F" in path or "%25" in path:
+    # What cannot be encoded becomes a ?.
+    texts = [segment.encode(errors="replace").decode() for segment in segments]
+    if any(map(limits.NOT_IN_PATHS.intersection, texts)):
         raise Invalid("No id or subject holds ? or %.")
-    return path
+    return "/".join(quote(text, safe="").replace(".", "%2E") for text in texts)
 
 
 @dataclass

@@ -61,8 +61,7 @@ def _printable(text: str) -> str:
 
 
 def _fits_in_a_path(text: str) -> str:
-    # API Gateway cuts a path at %3F and decodes it twice, so erasing such a subject would erase another.
-    if "?" in text or "%" in text:
+    if limits.NOT_IN_PATHS.intersection(text):
         raise ValueError("must not hold ? or %")
     return text
 
