@@ -1,5 +1,6 @@
 import pytest
 
+from benchmarks.meter import Meter
 from hookyard.domain.clock import HOUR, rfc3339
 
 START = 1_800_000_000 // HOUR * HOUR
@@ -50,6 +51,25 @@ def test_the_hourly_series_has_no_gaps(busy):
     assert (series["delivered"], series["failed"], series["dead"]) == ([2, 0, 1], [4, 0, 2], [2, 0, 1])
     assert [None if ms is None else ms >= 2000 for ms in series["latency_ms"]] == [True, None, False]
     assert yard.api.ok("GET", "stats", hours=1)["hourly"] == hourly[-1:]
+
+
+def test_a_long_series_stays_whole_and_costs_about_one_write_a_batch(make_yard):
+    yard, meter = make_yard(start=START + 60), Meter()
+    endpoint = yard.endpoint(yard.receiver())
+    meter.attach(yard.runtime)
+    sent = [1 + hour % 3 for hour in range(60)]
+    for count in sent:
+        yard.clock.skip(HOUR)
+        yard.api.ok("POST", "events/batch", {"events": [{"type": "a", "payload": n} for n in range(count)]})
+        yard.drain()
+
+    units = sum(count for (_, key), count in meter.usage.write_units.items() if key.startswith(("count#", "hours#")))
+    # Fanout and deliver each add to the account's counter and to the endpoint's.
+    assert 4 * len(sent) < units < 5 * len(sent)
+    for query in ({}, {"endpoint_id": endpoint["id"]}):
+        for hours in (60, 31, 1):
+            hourly = yard.api.ok("GET", "stats", hours=hours, **query)["hourly"]
+            assert [(hour["events"], hour["delivered"]) for hour in hourly] == [(n, n) for n in sent[-hours:]]
 
 
 def test_metrics_are_prometheus_text_with_a_cumulative_histogram(busy):

@@ -1,25 +1,30 @@
 """Sharded counters for each account and endpoint.
 
-One item holds the totals and the present hour, so a batch costs one write. The first writer in a new
-hour files the last one away.
+One item holds the totals and the latest hours, so a batch costs one write, however long ago the last one was.
+Whoever finds the item getting full files its hours away.
 """
 
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from pynamodb.expressions.update import Action
 
+from hookyard.domain import ids
 from hookyard.domain.clock import DAY, HOUR
 from hookyard.domain.tallies import HOURLY
 from hookyard.domain.topology import TTL_ATTRIBUTE
-from hookyard.store.aws import tries
 from hookyard.store.items import Item, Key, attribute, to_wire
-from hookyard.store.table import FORMAT_ATTRIBUTE, FORMAT_VERSION, Table
+from hookyard.store.table import EXISTS, FORMAT_ATTRIBUTE, FORMAT_VERSION, Table
 
 _SHARDS = 4
 _HOURS_KEPT_SECONDS = 32 * DAY
-_TOTAL, _THIS_HOUR = "t_", "h_"
+# With all the totals and one more hour, an item stays within one write unit.
+_MOST_HOURLY_COUNTS = 24
+_TOTAL = "t_"
+# The number of the hour since 1970, and what was counted in it.
+_HOURLY = re.compile(r"h(\d+)_(.+)")
 _STAMP_FORMAT = attribute(FORMAT_ATTRIBUTE).set(to_wire(FORMAT_VERSION))
 
 
@@ -38,27 +43,18 @@ class Counters:
         totals = _additions(_TOTAL, counts)
         if not totals:
             return
-        key, hour = self._any_shard(owner_id), int(self._table.clock.now() // HOUR * HOUR)
-        hourly = {name: counts.get(name, 0) for name in HOURLY}
-        is_current, is_past = (
-            attribute("hour") >= to_wire(hour),
-            attribute("hour").does_not_exist() | (attribute("hour") < to_wire(hour)),
-        )
-        for _ in tries(self._table.clock, "add to a counter"):
-            if self._table.update(key, totals + _additions(_THIS_HOUR, hourly), is_current) is not None:
-                return
-            restart = [attribute(_THIS_HOUR + name).set(to_wire(count)) for name, count in hourly.items()]
-            restart += [attribute("hour").set(to_wire(hour)), _STAMP_FORMAT]
-            if (last := self._table.update(key, totals + restart, is_past, returning="ALL_OLD")) is not None:
-                self._file_away(owner_id, last)
-                return
+        key, hour = self._any_shard(owner_id), int(self._table.clock.now() // HOUR)
+        hourly = _additions(f"h{hour}_", {name: counts.get(name, 0) for name in HOURLY})
+        item = self._table.update(key, [*totals, *hourly, _STAMP_FORMAT], None, returning="ALL_NEW") or {}
+        if len(names := list(filter(_HOURLY.match, item))) > _MOST_HOURLY_COUNTS:
+            self._file_away(owner_id, key, names)
 
     def totals(self, owner_ids: Iterable[str]) -> dict[str, Counter[str]]:
         totals: dict[str, Counter[str]] = {}
         for owner_id, shards in self._shards(owner_ids).items():
             totals[owner_id] = Counter()
             for shard in shards:
-                totals[owner_id].update(_counts(_TOTAL, shard))
+                totals[owner_id].update(_totals(shard))
         return totals
 
     def by_hour(self, owner_id: str, since: float) -> dict[int, Counter[str]]:
@@ -66,9 +62,10 @@ class Counters:
         first = int(since // HOUR * HOUR)
         current = self._shards([owner_id])[owner_id]
         hours: defaultdict[int, Counter[str]] = defaultdict(Counter)
-        for item in (*self._table.query(*_hour_key(owner_id, first)), *current):
-            if item.get("hour", 0) >= first:
-                hours[item["hour"]].update(_counts(_THIS_HOUR, item))
+        for item in (*self._table.query(*_filed_key(owner_id, first)), *current):
+            for hour, name, count in _hourly(item):
+                if hour >= first:
+                    hours[hour][name] += count
         return dict(hours)
 
     def delete(self, owner_id: str) -> None:
@@ -92,11 +89,13 @@ class Counters:
         items |= self._table.get_many(key for all_keys in keys.values() for key in all_keys[_SHARDS:])
         return {owner_id: [items[key] for key in keys[owner_id] if key in items] for owner_id in owners}
 
-    def _file_away(self, owner_id: str, last: Item) -> None:
-        if additions := _additions(_THIS_HOUR, _counts(_THIS_HOUR, last)):
-            expiry = attribute(TTL_ATTRIBUTE).set(to_wire(last["hour"] + _HOURS_KEPT_SECONDS))
-            actions = [*additions, attribute("hour").set(to_wire(last["hour"])), expiry, _STAMP_FORMAT]
-            self._table.update(_hour_key(owner_id, last["hour"]), actions, None)
+    def _file_away(self, owner_id: str, key: Key, names: list[str]) -> None:
+        # Only what this write took off is filed, so two that race file nothing twice.
+        before = self._table.update(key, [attribute(name).remove() for name in names], EXISTS, returning="ALL_OLD")
+        if taken := {name: count for name, count in (before or {}).items() if name in names}:
+            last = max(hour for hour, _, _ in _hourly(taken))
+            filed = taken | {TTL_ATTRIBUTE: last + _HOURS_KEPT_SECONDS}
+            self._table.put(_filed_key(owner_id, last, ids.random_text(10)), filed)
 
 
 def _key(owner_id: str, shard: int) -> Key:
@@ -107,13 +106,18 @@ def _keys(owner_id: str, shards: int = _SHARDS) -> list[Key]:
     return [_key(owner_id, shard) for shard in range(shards)]
 
 
-def _hour_key(owner_id: str, hour: int) -> Key:
-    return f"hours#{owner_id}", f"{max(hour, 0):012d}"
+def _filed_key(owner_id: str, last_hour: int, nonce: str = "") -> Key:
+    return f"hours#{owner_id}", f"{max(last_hour, 0):012d}{nonce}"
 
 
 def _additions(prefix: str, counts: Mapping[str, int]) -> list[Action]:
     return [attribute(prefix + name).add(to_wire(int(count))) for name, count in counts.items() if count]
 
 
-def _counts(prefix: str, item: Item) -> dict[str, int]:
-    return {name.removeprefix(prefix): count for name, count in item.items() if name.startswith(prefix)}
+def _totals(item: Item) -> dict[str, int]:
+    return {name.removeprefix(_TOTAL): count for name, count in item.items() if name.startswith(_TOTAL)}
+
+
+def _hourly(item: Item) -> list[tuple[int, str, int]]:
+    """The start of the hour, what was counted, and how many."""
+    return [(int(found[1]) * HOUR, found[2], item[found[0]]) for found in filter(None, map(_HOURLY.match, item))]

@@ -1,7 +1,7 @@
 """Plain values to and from DynamoDB's typed form."""
 
 import base64
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from pynamodb.expressions.operand import Path
@@ -10,7 +10,7 @@ Item = dict[str, Any]
 Key = tuple[str, str]
 
 
-@cache
+@lru_cache(1000)
 def attribute(name: str) -> Path:
     """For conditions and updates. Kept, since pynamodb parses the name each time."""
     return Path(name)
