@@ -54,7 +54,7 @@ SCENARIOS = {
     "10 KB": Scenario("10 KB", events=100),
     "100 KB": Scenario("100 KB", events=100),
     "2 KB to ten": Scenario(endpoints=10, events=100),
-    "2 KB to one of 100 customers": Scenario(endpoints=100, are_customers=True, events=300),
+    "2 KB to one of 100 customers": Scenario(endpoints=100, are_customers=True),
     "2 KB to a dead one": Scenario(is_dead=True, events=100),
 }
 
@@ -95,6 +95,7 @@ def record(scenario):
         for owner in owners:
             rig.endpoint("https://example.com/hooks", **owner)
         # Until caches are warm, every counter shard exists, and a dead endpoint's circuit is open.
+        rig.clock.skip(HOUR)
         traffic(max(scenario.batch, 30) if scenario.endpoints < 100 else scenario.batch)
         if scenario.are_customers:
             traffic(8 * scenario.batch)

@@ -40,6 +40,22 @@ def test_fanout_reads_only_the_endpoints_that_could_match(yard):
     assert meter.usage.items_read == 3
 
 
+def test_endpoints_that_have_not_changed_for_a_while_are_not_read_again(yard):
+    receiver = yard.receiver()
+    endpoint = yard.endpoint(receiver, subject="acme")
+
+    def queries_for_an_event():
+        yard.clock.skip(3600)
+        yard.publish(subject="acme")
+        with yard.recording() as calls:
+            yard.drain()
+        return sum(call.operation == "Query" for call in calls)
+
+    assert [queries_for_an_event(), queries_for_an_event()] == [1, 0]
+    yard.api.ok("PATCH", f"endpoints/{endpoint['id']}", {"event_types": ["other"]})
+    assert [queries_for_an_event(), len(receiver.requests)] == [1, 2]
+
+
 @pytest.mark.parametrize(
     ("function", "unwanted"),
     [

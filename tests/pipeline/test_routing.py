@@ -1,8 +1,10 @@
 import json
 
 import pytest
+from botocore.exceptions import ClientError
 
 from hookyard.domain.filters import Document, FilterError
+from hookyard.pipeline.routes import routes
 from tests.support import signing
 
 
@@ -89,6 +91,38 @@ def test_an_endpoint_gets_what_arrives_after_it_is_saved_and_nothing_before(yard
 
     assert types_at(early) == ["first", "second", "third"]
     assert types_at(late) == ["third"]
+
+
+@pytest.mark.parametrize("change", ["edit", "create"])
+def test_a_change_counts_within_30_seconds_even_if_its_writer_dies_right_after_it(yard, change):
+    receiver = yard.receiver()
+    endpoint = yard.endpoint(receiver, event_types=["other"])
+    yard.clock.skip(3600)
+    is_written = []
+
+    def dies_after_the_write(call, proceed):
+        if call.caller != "api":
+            return proceed(call)
+        if is_written:
+            raise ClientError({"Error": {"Code": "ThrottlingException"}}, call.operation)
+        if call.params.get("Item", {}).get("kind") == {"S": "endpoint"}:
+            # Fanout reads the endpoints at the worst moment.
+            routes(yard.runtime.gateway("fanout"), [event])
+            is_written.append(True)
+        return proceed(call)
+
+    event = yard.runtime.gateway().store.events.get(yard.publish("unwanted"))
+    yard.drain()
+    with yard.intercepting(dies_after_the_write):
+        if change == "edit":
+            yard.api.patch(f"endpoints/{endpoint['id']}", json={"event_types": ["wanted"]})
+        else:
+            yard.api.post("endpoints", json={"url": receiver.url, "source_ids": ["*"]})
+    yard.clock.skip(31)
+    yard.publish("wanted")
+    yard.drain()
+
+    assert types_at(receiver) == ["wanted"]
 
 
 def test_filters(yard):

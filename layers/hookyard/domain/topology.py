@@ -47,6 +47,8 @@ FUNCTIONS = (INGEST, API, DASHBOARD, FANOUT, DELIVER, REPLAY, SWEEP)
 
 # No worker outlives its lease.
 LEASE_SECONDS = DELIVER.timeout_seconds + 10
+# Longer than Lambda lets any function run: a write that one has announced is made by then, or never.
+SETTLES_AFTER = 20 * MINUTE
 SWEEP_INTERVAL_SECONDS = MINUTE
 
 

@@ -4,16 +4,13 @@ from collections.abc import Callable, Iterable
 from types import TracebackType
 from typing import Self
 
-from hookyard.domain.clock import MINUTE
 from hookyard.domain.deliveries import Delivery
 from hookyard.domain.parallel import chunks
 from hookyard.domain.tallies import Tally
+from hookyard.domain.topology import SETTLES_AFTER
 from hookyard.gateway import Gateway, log
 from hookyard.store.aws import AWS_ERRORS
 from hookyard.store.table import INSERTS_PER_CALL
-
-# An event is pinned before the write that needs it. Any function that did so has ended by this time.
-PIN_SETTLES_AFTER = 20 * MINUTE
 
 
 class Ledger:
@@ -73,7 +70,8 @@ class Ledger:
         holds_the_event = old is not None and old.pinned and not old.has_ended
         if holds_the_event or not new.must_be_pinned(now):
             return new.with_pin(now) if was_pinned else new
-        wake_at = max(new.expires_at, now + PIN_SETTLES_AFTER)
+        # The event is pinned before the write that needs it.
+        wake_at = max(new.expires_at, now + SETTLES_AFTER)
         if not self._store.events.pin(new.event_id, now=now, wake_at=wake_at):
             new = new.cancelled("The event has expired.")
         return new.with_pin(now)

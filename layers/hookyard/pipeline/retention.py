@@ -4,8 +4,8 @@ from hookyard.domain.clock import DAY
 from hookyard.domain.deliveries import Delivery
 from hookyard.domain.events import Event
 from hookyard.domain.parallel import chunks
+from hookyard.domain.topology import SETTLES_AFTER
 from hookyard.gateway import Gateway
-from hookyard.pipeline.ledger import PIN_SETTLES_AFTER
 from hookyard.store.due import ENDED_DELIVERIES, PINNED_EVENTS
 from hookyard.store.positions import position
 
@@ -53,7 +53,7 @@ def _settle_all(gateway: Gateway, event_ids: list[str]) -> None:
 def _settle(gateway: Gateway, event: Event) -> None:
     """A new pin moves the event's revision, so neither write here can undo one."""
     store, now = gateway.store, gateway.clock.now()
-    if event.pinned_at is None or now < max(event.expires_at, event.pinned_at + PIN_SETTLES_AFTER):
+    if event.pinned_at is None or now < max(event.expires_at, event.pinned_at + SETTLES_AFTER):
         return
     if all(row.is_expired(now) for row in store.deliveries.of_event(event.id).deliveries):
         store.events.delete_if_unchanged(event)

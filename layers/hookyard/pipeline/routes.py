@@ -1,6 +1,7 @@
 """Finds the endpoints that an event could go to, reading only the groups that could match."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from hookyard.domain import ids
@@ -8,40 +9,53 @@ from hookyard.domain.endpoints import Endpoint
 from hookyard.domain.events import Event
 from hookyard.domain.parallel import chunks
 from hookyard.domain.routing import is_routed
+from hookyard.domain.topology import SETTLES_AFTER
 from hookyard.gateway import Gateway
+from hookyard.store.endpoints import Stamp
 
-# A crash between an endpoint's write and its group's stamp hides the change for no longer than this.
+# A crash between an endpoint's write and the stamp after it hides the change for no longer than this.
 _MAX_AGE_SECONDS = 30
-_CACHED_GROUPS = 5000
+_CACHED_ENDPOINTS = 30_000
 
 Routed = tuple[Event, list[Endpoint]]
 
 
 class _Group(NamedTuple):
-    stamp: str
+    stamp: Stamp
     read_at: float
     endpoints: list[Endpoint]
+
+    def is_current(self, stamp: Stamp, now: float) -> bool:
+        is_settled = self.read_at - stamp.made_at > SETTLES_AFTER
+        return self.stamp == stamp and (is_settled or now - self.read_at <= _MAX_AGE_SECONDS)
+
+
+class _Groups:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._cached: dict[str, _Group] = {}
+        self._size = 0
+
+    def members(self, names: Iterable[str]) -> dict[str, list[Endpoint]]:
+        endpoints, now = self._gateway.store.endpoints, self._gateway.clock.now()
+        stamps = endpoints.stamps(names)
+        cached = ((name, self._cached.get(name)) for name in stamps)
+        found = {name: group for name, group in cached if group and group.is_current(stamps[name], now)}
+        stale = [name for name in stamps if name not in found]
+        for name, members in zip(stale, self._gateway.parallel.map(endpoints.of_group, stale), strict=True):
+            self._size += len(members) + 1
+            if self._size > _CACHED_ENDPOINTS:
+                self._cached, self._size = {}, len(members)
+            found[name] = self._cached[name] = _Group(stamps[name], now, members)
+        return {name: group.endpoints for name, group in found.items()}
 
 
 def routes(gateway: Gateway, events: Sequence[Event]) -> list[list[Endpoint]]:
     """For each event, its endpoints before filters. One saved before this call always counts."""
-    cache, now = gateway.kept(_cache), gateway.clock.now()
     groups = [_groups(event) for event in events]
-    stamps = gateway.store.endpoints.stamps(group for names in groups for group in names)
-    if len(cache) > _CACHED_GROUPS:
-        cache.clear()
-
-    def members(group: str) -> list[Endpoint]:
-        stamp, cached = stamps[group], cache.get(group)
-        if stamp is None:
-            return []
-        if cached is None or cached.stamp != stamp or now - cached.read_at > _MAX_AGE_SECONDS:
-            cached = cache[group] = _Group(stamp, now, gateway.store.endpoints.of_group(group))
-        return cached.endpoints
-
-    endpoints = {group: members(group) for group in stamps}
+    members = gateway.kept(_Groups).members(chain.from_iterable(groups))
     return [
-        [endpoint for group in names for endpoint in endpoints[group] if is_routed(event, endpoint)]
+        [endpoint for group in names for endpoint in members.get(group, ()) if is_routed(event, endpoint)]
         for event, names in zip(events, groups, strict=True)
     ]
 
@@ -56,7 +70,3 @@ def routes_in_steps(gateway: Gateway, events: Sequence[Event], *, deliveries: in
 def _groups(event: Event) -> list[str]:
     subjects = [None] if event.subject is None else [None, event.subject]
     return [ids.group(event.account_id, subject) for subject in subjects]
-
-
-def _cache(_: Gateway) -> dict[str, _Group]:
-    return {}

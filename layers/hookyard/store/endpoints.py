@@ -1,6 +1,7 @@
 """Endpoints, kept in groups: those of one subject, or all of an account's that have none."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from hookyard.domain import ids
 from hookyard.domain.endpoints import Endpoint
@@ -11,6 +12,13 @@ from hookyard.store.items import Item, Key
 from hookyard.store.positions import Span, position
 from hookyard.store.records import Records
 from hookyard.store.table import EXISTS
+
+
+class Stamp(NamedTuple):
+    """A group gets a new one before and after each write to it."""
+
+    text: str
+    made_at: float
 
 
 class Endpoints(Records[Endpoint]):
@@ -26,7 +34,6 @@ class Endpoints(Records[Endpoint]):
         }
 
     def create(self, record: Endpoint) -> Endpoint | None:
-        # Before as well: a group with no stamp is taken to be empty.
         self._mark_changed(record.id)
         created = super().create(record)
         self._mark_changed(record.id)
@@ -35,6 +42,9 @@ class Endpoints(Records[Endpoint]):
         return created
 
     def replace(self, old: Endpoint, new: Endpoint) -> Endpoint | None:
+        if new == old:
+            return old
+        self._mark_changed(old.id)
         saved = super().replace(old, new)
         if saved is not None:
             self._mark_changed(old.id)
@@ -44,6 +54,7 @@ class Endpoints(Records[Endpoint]):
 
     def delete(self, id: str) -> None:
         endpoint = self.get(id)
+        self._mark_changed(id)
         was_there = self.table.delete(self.key(id), EXISTS)
         self._mark_changed(id)
         if endpoint is not None:
@@ -73,18 +84,19 @@ class Endpoints(Records[Endpoint]):
         entries = span.walk(self.table, TIMELINE, [f"endpoints#{account_id}"], expected // 2)
         return (entry[TIMELINE.sort_key] for entry in entries)
 
-    def stamps(self, groups: Iterable[str]) -> dict[str, str | None]:
-        """A group's stamp changes after each write to it. None for a group that never had an endpoint."""
+    def stamps(self, groups: Iterable[str]) -> dict[str, Stamp]:
+        """Less the groups that never had an endpoint."""
         keys = {group: _stamp_key(group) for group in groups}
         items = self.table.get_many(keys.values())
-        return {group: items.get(key, {}).get("stamp") for group, key in keys.items()}
+        found = {group: items[key] for group, key in keys.items() if key in items}
+        return {group: Stamp(item["stamp"], item.get("at", 0)) for group, item in found.items()}
 
     def _free_name(self, endpoint: Endpoint) -> None:
         if endpoint.name is not None:
             release(self.table, _name_key(endpoint), endpoint.id)
 
     def _mark_changed(self, id: str) -> None:
-        self.table.put(_stamp_key(ids.group_of(id)), {"stamp": ids.random_text(16)})
+        self.table.put(_stamp_key(ids.group_of(id)), {"stamp": ids.random_text(16), "at": self.table.clock.now()})
 
 
 def _partition(group: str) -> str:
