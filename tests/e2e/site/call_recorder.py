@@ -14,6 +14,8 @@ def _record(params, model, **_):
     call = {name: params[name] for name in _NAMING if name in params}
     if "RequestItems" in params:
         (call["TableName"],) = params["RequestItems"]
+    if "Statements" in params:
+        (call["TableName"],) = {one["Statement"].split('"')[1] for one in params["Statements"]}
     if "Bucket" in params and "Key" in params:
         call["Key"] = params["Key"]
     line = [os.environ["AWS_LAMBDA_FUNCTION_NAME"], model.service_model.service_name, model.name, call]
