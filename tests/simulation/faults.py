@@ -8,6 +8,8 @@ from hookyard.domain import topology
 
 KINDS = ("crash", "throttle", "failed entries", "failed statements", "unprocessed keys", "empty page", "repeated write")
 _WRITES = ("PutItem", "UpdateItem", "DeleteItem", "BatchExecuteStatement")
+# Fewer than a function's own tries, so that a mild fault never amounts to a failed call.
+_MOST_IN_A_ROW = 6
 _FUNCTIONS = {function.name for function in topology.FUNCTIONS}
 
 
@@ -23,10 +25,13 @@ class Faults:
         self.injected = Counter()
         self.is_dead = False
         self._chance = chance
+        self._in_a_row = Counter()
 
     def strikes(self, kind):
-        if self._chance.random() >= self.rates.get(kind, 0):
+        if self._chance.random() >= self.rates.get(kind, 0) or self._in_a_row[kind] == _MOST_IN_A_ROW:
+            self._in_a_row[kind] = 0
             return False
+        self._in_a_row[kind] += 1
         self.injected[kind] += 1
         return True
 

@@ -285,10 +285,11 @@ class World:
         return Reply(status)
 
     def _let_another_worker_in(self, owed):
-        if not self._has_overlap or self._is_overlapping or self.chance.random() > 0.25:
+        # The other worker's time passes within this request, which would make the healthy endpoint a slow one.
+        if not self._has_overlap or self._is_overlapping or owed.place is self.places[0] or self.chance.random() > 0.25:
             return
         queue = self.runtime.queues["deliveries"]
-        queue.messages()[:0] = [self._twin(message) for message in sorted(queue._running, key=lambda m: m.body)]
+        queue.messages()[:0] = [self._twin(message) for message in queue._running]
         self.counts["overlapping workers"] += 1
         self._is_overlapping = True
         owed.in_flight = True

@@ -25,7 +25,7 @@ class QueueMapping:
         self._dead_letters = dead_letters
         self._moto = sqs_backends[cloud.account][REGION].queues[name]
         self._waiting: list[Message] = []
-        self._running: set[Message] = set()
+        self._running: list[Message] = []
 
     def messages(self) -> list[Message]:
         """Those that no function has at the moment, hidden ones too. Changes to the list take effect."""
@@ -50,7 +50,7 @@ class QueueMapping:
             pass
         with self._cloud.locked():
             self._moto._messages = [m for m in self._moto._messages if m not in batch or m.id in kept]
-            self._running -= set(batch)
+            self._running = [message for message in self._running if message not in batch]
         return True
 
     def _receive(self) -> list[Message]:
@@ -72,7 +72,7 @@ class QueueMapping:
                     self._dead_letters.messages().append(message)
                 else:
                     message.mark_received(self.queue.visibility_seconds)
-            self._running.update(batch)
+            self._running += batch
             self._moto._messages += batch
             return batch or self._receive()
 
