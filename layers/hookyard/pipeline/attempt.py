@@ -47,19 +47,23 @@ class Worker:
             if now < give_up_at and not gate.take_probe(delivery):
                 gate.list_backlog()
                 return self._save(self._held(delivery, give_up_at))
-        has_share = gate.has_share()
-        if has_share and delivery.filter_pending and (refused := self._filtered(gate, event)):
+        if not gate.has_share():
+            return self._deferred(gate, delivery)
+        if delivery.filter_pending and (refused := self._filtered(gate, event)):
             return self._save(refused)
         # Before the turn: on a cold start these are slow, and would bunch up requests that were spaced.
         self._gateway.kept(destinations)
         secrets = gate.secrets()
-        if not (has_share and gate.wait_for_turn()):
-            return self._save(gate.deferred(delivery, keep_message=self._may_keep_message))
+        if not gate.wait_for_turn():
+            return self._deferred(gate, delivery)
         body = self._gateway.store.bodies.read(event)
         if body is None:
             return self._save(delivery.dead("undeliverable", "The event's body is missing from the bucket."))
         parcel = Parcel(event, body, self._claimed, gate.endpoint, secrets, self._gateway.clock.now())
         return self._send(gate, parcel, give_up_at, is_probe=give_up_at is not None and now < give_up_at)
+
+    def _deferred(self, gate: Gate, delivery: Delivery) -> Delivery | None:
+        return self._save(gate.deferred(delivery, keep_message=self._may_keep_message))
 
     def _filtered(self, gate: Gate, event: Event) -> Delivery | None:
         filter, began = gate.endpoint.filter, self._gateway.clock.now()
