@@ -16,7 +16,7 @@ FLOOR = "benchmarks.floors.pipeline"
 # The size, endpoints, events in a round, and rounds.
 CASES = [
     ("200 B", 1, 100, 2),
-    ("2 KB", 1, 100, 5),
+    ("2 KB", 1, 100, 15),
     ("10 KB", 1, 100, 2),
     ("100 KB", 1, 20, 3),
     ("3 MB", 1, 10, 1),

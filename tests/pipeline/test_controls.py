@@ -1,3 +1,4 @@
+import copy
 from collections import Counter
 from datetime import UTC, datetime
 
@@ -51,6 +52,40 @@ def test_a_first_try_success_takes_the_same_few_calls(yard):
         ("deliver", "UpdateItem"): 10,
         ("deliver", "PutItem"): 10,
     }
+
+
+def test_holding_a_delivery_takes_no_claim(yard):
+    endpoint = yard.endpoint(yard.receiver(), status="paused")
+    for _ in range(10):
+        yard.publish()
+
+    with yard.recording() as calls:
+        yard.drain()
+
+    assert not any("lease_until" in str(call.params) for call in calls)
+    assert yard.api.ok("GET", "stats", endpoint_id=endpoint["id"])["held"] == 10
+
+
+def test_a_delivery_that_is_sent_while_another_worker_would_hold_it_stays_delivered(yard):
+    receiver = yard.receiver()
+    endpoint = yard.endpoint(receiver, status="paused")
+    event_id, queue, has_raced = yard.publish(), yard.runtime.queues["deliveries"], []
+    yard.runtime.streams["fanout"].poll()
+    twin = copy.copy(queue.messages()[0])
+
+    def resumed_and_sent_first(call, proceed):
+        if not has_raced and call.params.get("Item", {}).get("status") == {"S": "held"}:
+            has_raced.append(True)
+            patch(yard, endpoint, status="active")
+            queue.messages().append(twin)
+            queue.poll()
+        return proceed(call)
+
+    with yard.intercepting(resumed_and_sent_first):
+        queue.poll()
+    yard.advance(600)
+
+    assert (has_raced, yard.delivery(event_id)["status"], len(receiver.requests)) == ([True], "delivered", 1)
 
 
 def test_a_paused_endpoint_holds_everything_and_releases_it_at_once(yard):

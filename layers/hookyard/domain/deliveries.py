@@ -110,6 +110,10 @@ class Delivery(Record, frozen=True, kw_only=True):
     def is_leased(self, now: float) -> bool:
         return self.lease_until is not None and self.lease_until > now
 
+    def is_due(self, now: float) -> bool:
+        """Whether a worker could claim it."""
+        return self.next_attempt_at is not None and self.next_attempt_at <= now and not self.is_leased(now)
+
     def is_expired(self, now: float) -> bool:
         return self.has_ended and (self.wake_at or self.expires_at) <= now
 

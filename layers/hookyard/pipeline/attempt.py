@@ -3,18 +3,15 @@
 from hookyard.destinations.protocol import Parcel
 from hookyard.destinations.registry import Destinations
 from hookyard.domain.budget import room_to_parse
-from hookyard.domain.clock import MINUTE
 from hookyard.domain.deliveries import Delivery
 from hookyard.domain.events import Event
 from hookyard.domain.health import Observation
 from hookyard.domain.outcomes import Attempt, Outcome
 from hookyard.gateway import Gateway, log
 from hookyard.pipeline.filtering import EventFilter
-from hookyard.pipeline.gate import Gate
+from hookyard.pipeline.gate import LONGEST_HIDDEN, Gate
 from hookyard.pipeline.ledger import Ledger
 
-# A longer wait leaves the queue, so that a dead endpoint cannot fill its in-flight quota.
-LONGEST_HIDDEN = 5 * MINUTE
 # Metrics count the log lines with these messages.
 DELIVERED, ATTEMPT_FAILED = "delivered", "attempt failed"
 
@@ -37,16 +34,11 @@ class Worker:
             return self._save(delivery.cancelled("The endpoint was deleted."))
         if event is None or event.erased_at is not None:
             return self._save(delivery.without_content())
-        if gate.endpoint.status != "active":
-            return self._save(gate.parked(delivery))
+        if held := gate.held(delivery, keep_message=self._may_keep_message, is_probe=gate.take_probe):
+            return self._save(held)
 
-        give_up_at = None
-        if gate.health.is_open and not delivery.forced:
-            give_up_at = delivery.last_chance_at(gate.endpoint.retries, now)
+        if give_up_at := gate.give_up_at(delivery):
             delivery = delivery.but(give_up_at=give_up_at)
-            if now < give_up_at and not gate.take_probe(delivery):
-                gate.list_backlog()
-                return self._save(self._held(delivery, give_up_at))
         if not gate.has_share():
             return self._deferred(gate, delivery)
         if delivery.filter_pending and (refused := self._filtered(gate, event)):
@@ -117,14 +109,15 @@ class Worker:
         if outcome.endpoint_gone:
             return gate.parked(tried)
         if is_probe and give_up_at is not None:
-            gate.list_backlog()
-            return self._held(tried, give_up_at)
+            return gate.held_by_circuit(tried, give_up_at, keep_message=self._may_keep_message)
         was_last_chance = give_up_at is not None
         wait = None if was_last_chance else gate.endpoint.retries.wait_after(tried.round_failures)
         if wait is None:
             return tried.dead("exhausted")
-        at = self._gateway.clock.now() + max(wait, outcome.retry_after_seconds or 0)
-        return tried.scheduled(at, queued=self._keeps_message(at))
+        wait = max(wait, outcome.retry_after_seconds or 0)
+        return tried.scheduled(
+            self._gateway.clock.now() + wait, queued=self._may_keep_message and wait <= LONGEST_HIDDEN
+        )
 
     def _record_success(self, attempt: Attempt) -> Delivery | None:
         """Recorded even if the lease was lost: the receiver has it, and must not get it again."""
@@ -138,12 +131,6 @@ class Worker:
         if after is not None and after.round != self._claimed.round and not after.erased:
             self._gateway.store.attempts.put(after, attempt)
         return after
-
-    def _held(self, delivery: Delivery, give_up_at: float) -> Delivery:
-        return delivery.held_by_circuit(give_up_at, queued=self._keeps_message(give_up_at))
-
-    def _keeps_message(self, at: float) -> bool:
-        return self._may_keep_message and at - self._gateway.clock.now() <= LONGEST_HIDDEN
 
     def _save(self, new: Delivery) -> Delivery | None:
         """Whoever changed the delivery under our lease, to replay, cancel or erase it, has the last word."""

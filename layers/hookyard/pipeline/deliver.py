@@ -9,8 +9,8 @@ from hookyard.domain.deliveries import Delivery
 from hookyard.domain.health import Health
 from hookyard.domain.topology import LEASE_SECONDS, MAX_RECEIVES
 from hookyard.gateway import Gateway, log
-from hookyard.pipeline.attempt import LONGEST_HIDDEN, Worker
-from hookyard.pipeline.gate import Gate
+from hookyard.pipeline.attempt import Worker
+from hookyard.pipeline.gate import LONGEST_HIDDEN, Gate
 from hookyard.pipeline.ledger import Ledger
 from hookyard.store.aws import AWS_ERRORS
 from hookyard.store.queues import Message
@@ -59,6 +59,9 @@ class _Batch:
             for id in endpoint_ids
             if (endpoint := store.endpoints.pick(self._items, id))
         }
+        shut = {id for id, gate in self._gates.items() if gate.is_shut}
+        wanted = (message.wake.id for message in messages if ids.endpoint_of(message.wake.id) in shut)
+        self._at_shut_gates = store.deliveries.get_many(wanted)
 
     def run(self) -> list[_Fate]:
         with self._ledger:
@@ -74,12 +77,14 @@ class _Batch:
         gateway, wake, claimed = self._gateway, message.wake, None
         deliveries = gateway.store.deliveries
         try:
+            event = gateway.store.events.pick(self._items, ids.event_of(wake.id))
+            if event and event.erased_at is None and (held := self._hold_unclaimed(message)):
+                return self._fate(message, held)
             now = gateway.clock.now()
             claimed = deliveries.claim(wake.id, wake.round, now=now, until=now + LEASE_SECONDS)
             if claimed is None:
                 return self._fate(message, deliveries.get(wake.id))
             worker = Worker(gateway, self._ledger, claimed, may_keep_message=_may_keep(message))
-            event = gateway.store.events.pick(self._items, claimed.event_id)
             return self._fate(message, worker.run(self._gates.get(claimed.endpoint_id), event))
         except Exception:
             # Whatever went wrong is ours: it costs no attempt, and must not fail the rest of the batch.
@@ -88,6 +93,15 @@ class _Batch:
                 with suppress(*AWS_ERRORS):
                     deliveries.replace(claimed, claimed.but(lease_until=None))
             return _own_failure(gateway, message)
+
+    def _hold_unclaimed(self, message: Message) -> Delivery | None:
+        """Only a request needs a lease. Without one, a backlog leaves the workers sooner, and for a write less."""
+        seen = self._at_shut_gates.get(message.wake.id)
+        if seen is None or seen.round != message.wake.round or not seen.is_due(self._gateway.clock.now()):
+            return None
+        gate = self._gates[seen.endpoint_id]
+        held = gate.held(seen, keep_message=_may_keep(message), is_probe=gate.is_probe_due)
+        return held and self._ledger.move(seen, held)
 
     def _fate(self, message: Message, delivery: Delivery | None) -> _Fate:
         if delivery is None or delivery.round != message.wake.round:

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Callable
 
 from hookyard.domain.clock import DAY, MINUTE
 from hookyard.domain.deliveries import Delivery
@@ -10,6 +11,8 @@ from hookyard.domain.health import DISABLE_AFTER, Health, Observation
 from hookyard.domain.topology import DELIVERIES
 from hookyard.gateway import Gateway, log
 
+# A longer wait leaves the queue, so that a dead endpoint cannot fill its in-flight quota.
+LONGEST_HIDDEN = 5 * MINUTE
 # A worker sleeps for a turn under the rate limit no longer than this.
 _LONGEST_SLEEP = 1.0
 # A delivery waits in the queue for its turn no longer than this; beyond it, it is parked.
@@ -51,13 +54,39 @@ class Gate:
             self._secrets = self._gateway.sealer.unseal(self.endpoint.sealed, self.endpoint.id, EndpointSecrets)
         return self._secrets
 
+    @property
+    def is_shut(self) -> bool:
+        return self.endpoint.status != "active" or self.health.is_open
+
+    def give_up_at(self, delivery: Delivery) -> float | None:
+        """When it gets its last attempt, if an open circuit stands in its way."""
+        if not self.health.is_open or delivery.forced:
+            return None
+        return delivery.last_chance_at(self.endpoint.retries, self._gateway.clock.now())
+
+    def held(self, delivery: Delivery, *, keep_message: bool, is_probe: Callable[[Delivery], bool]) -> Delivery | None:
+        """What it becomes if it is kept out. None if it may go on."""
+        if self.endpoint.status != "active":
+            return self.parked(delivery)
+        give_up_at = self.give_up_at(delivery)
+        if give_up_at is None or give_up_at <= self._gateway.clock.now() or is_probe(delivery):
+            return None
+        return self.held_by_circuit(delivery, give_up_at, keep_message=keep_message)
+
+    def held_by_circuit(self, delivery: Delivery, give_up_at: float, *, keep_message: bool) -> Delivery:
+        self.list_backlog()
+        is_soon = give_up_at - self._gateway.clock.now() <= LONGEST_HIDDEN
+        return delivery.held_by_circuit(give_up_at, queued=keep_message and is_soon)
+
+    def is_probe_due(self, delivery: Delivery) -> bool:
+        return self._gateway.clock.now() >= self.health.probed_at + self.health.probe_interval(delivery)
+
     def take_probe(self, delivery: Delivery) -> bool:
         """While the circuit is open, one delivery at a time may find out whether the endpoint is back."""
         with self._lock:
-            now = self._gateway.clock.now()
-            if now < self.health.probed_at + self.health.probe_interval(delivery):
+            if not self.is_probe_due(delivery):
                 return False
-            saved = self._store.health.replace(self.health, self.health.but(probed_at=now))
+            saved = self._store.health.replace(self.health, self.health.but(probed_at=self._gateway.clock.now()))
             self.health = saved or self._store.health.get(self.health.id)
             return saved is not None
 
