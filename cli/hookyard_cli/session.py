@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import typer
 
-from hookyard.domain import limits
+from hookyard.domain import ids, limits
 from hookyard.domain.errors import HookyardError, Invalid
 from hookyard_cli.inputs import SECRET_FORMS
 from hookyard_cli.options import Amount, AsJson
@@ -36,7 +36,7 @@ def route(*segments: str) -> str:
         raise Invalid("An id or a name is empty.")
     # What cannot be encoded becomes a ?.
     texts = [segment.encode(errors="replace").decode() for segment in segments]
-    if any(map(limits.NOT_IN_PATHS.intersection, texts)):
+    if any(map(ids.NOT_IN_PATHS.intersection, texts)):
         raise Invalid("No id or subject holds ? or %.")
     return "/".join(quote(text, safe="").replace(".", "%2E") for text in texts)
 

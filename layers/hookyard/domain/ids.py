@@ -9,6 +9,9 @@ import hashlib
 import os
 import re
 
+# API Gateway cuts a path at %3F and decodes it twice, so an id or a subject with one of these would name another.
+NOT_IN_PATHS = frozenset("?%")
+
 _ALPHABET = b"abcdefghijklmnopqrstuvwxyz234567"
 _ONE_LETTER_PER_BYTE = _ALPHABET * 8
 

@@ -7,8 +7,6 @@ PAYLOAD_DEPTH = 200
 
 EVENT_TYPE_LENGTH = 128
 SUBJECT_LENGTH = 128
-# API Gateway cuts a path at %3F and decodes it twice, so a path with one of these would name something else.
-NOT_IN_PATHS = frozenset("?%")
 EXTERNAL_ID_LENGTH = 256
 NAME_LENGTH = 128
 DESCRIPTION_LENGTH = 1000

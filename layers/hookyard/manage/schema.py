@@ -21,7 +21,7 @@ from pydantic import (
     model_validator,
 )
 
-from hookyard.domain import limits
+from hookyard.domain import ids, limits
 from hookyard.domain.clock import DAY, rfc3339
 from hookyard.domain.errors import Invalid, Malformed
 from hookyard.domain.events import OWN_TYPE_PREFIX, is_usable_type
@@ -61,7 +61,7 @@ def _printable(text: str) -> str:
 
 
 def _fits_in_a_path(text: str) -> str:
-    if limits.NOT_IN_PATHS.intersection(text):
+    if ids.NOT_IN_PATHS.intersection(text):
         raise ValueError("must not hold ? or %")
     return text
 

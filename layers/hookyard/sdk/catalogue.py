@@ -7,7 +7,7 @@ import msgspec
 from pydantic import ValidationError
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from hookyard.domain import limits
+from hookyard.domain import ids, limits
 from hookyard.sdk.errors import Misconfigured
 from hookyard.sdk.events import Event, OptionalSubjectEvent, Untyped
 from hookyard.sdk.messages import Message
@@ -119,7 +119,7 @@ def _subject_problem(model: type[Event], subject: object) -> str | None:
     if not (isinstance(subject, str) and 0 < len(subject) <= limits.SUBJECT_LENGTH and subject.isprintable()):
         return f"the subject must be text of 1 to {limits.SUBJECT_LENGTH} printable characters."
     # A gateway refuses these, which an outbox would learn only after the commit.
-    return "the subject must not hold ? or %." if limits.NOT_IN_PATHS.intersection(subject) else None
+    return "the subject must not hold ? or %." if ids.NOT_IN_PATHS.intersection(subject) else None
 
 
 def _describe(error: Exception) -> str:
