@@ -9,7 +9,7 @@ from hookyard.domain.health import Observation
 from hookyard.domain.outcomes import Attempt, Outcome
 from hookyard.gateway import Gateway, log
 from hookyard.pipeline.filtering import EventFilter
-from hookyard.pipeline.gate import LONGEST_HIDDEN, Gate
+from hookyard.pipeline.gate import Gate, may_hide_until
 from hookyard.pipeline.ledger import Ledger
 
 # Metrics count the log lines with these messages.
@@ -114,10 +114,8 @@ class Worker:
         wait = None if was_last_chance else gate.endpoint.retries.wait_after(tried.round_failures)
         if wait is None:
             return tried.dead("exhausted")
-        wait = max(wait, outcome.retry_after_seconds or 0)
-        return tried.scheduled(
-            self._gateway.clock.now() + wait, queued=self._may_keep_message and wait <= LONGEST_HIDDEN
-        )
+        at = self._gateway.clock.now() + max(wait, outcome.retry_after_seconds or 0)
+        return tried.scheduled(at, queued=self._may_keep_message and may_hide_until(self._gateway, at))
 
     def _record_success(self, attempt: Attempt) -> Delivery | None:
         """Recorded even if the lease was lost: the receiver has it, and must not get it again."""

@@ -10,7 +10,7 @@ from hookyard.domain.health import Health
 from hookyard.domain.topology import LEASE_SECONDS, MAX_RECEIVES
 from hookyard.gateway import Gateway, log
 from hookyard.pipeline.attempt import Worker
-from hookyard.pipeline.gate import LONGEST_HIDDEN, Gate
+from hookyard.pipeline.gate import Gate, may_hide_until
 from hookyard.pipeline.ledger import Ledger
 from hookyard.store.aws import AWS_ERRORS
 from hookyard.store.queues import Message
@@ -112,7 +112,7 @@ class _Batch:
             return _Fate()
         # A lease may be that of a worker that crashed.
         at = max(delivery.next_attempt_at, delivery.lease_until or 0)
-        return _Fate(hidden_until=at) if at - self._gateway.clock.now() <= LONGEST_HIDDEN else _Fate()
+        return _Fate(hidden_until=at) if may_hide_until(self._gateway, at) else _Fate()
 
 
 def _may_keep(message: Message) -> bool:

@@ -12,13 +12,18 @@ from hookyard.domain.topology import DELIVERIES
 from hookyard.gateway import Gateway, log
 
 # A longer wait leaves the queue, so that a dead endpoint cannot fill its in-flight quota.
-LONGEST_HIDDEN = 5 * MINUTE
+_LONGEST_HIDDEN = 5 * MINUTE
 # A worker sleeps for a turn under the rate limit no longer than this.
 _LONGEST_SLEEP = 1.0
 # A delivery waits in the queue for its turn no longer than this; beyond it, it is parked.
 # Shorter than the horizon of a release, so that what is parked goes before what is new.
 _LONGEST_DEFERRAL = 45.0
 TURNS = "turns"
+
+
+def may_hide_until(gateway: Gateway, moment: float) -> bool:
+    """Whether a message can wait in the queue for so long."""
+    return moment - gateway.clock.now() <= _LONGEST_HIDDEN
 
 
 def lanes(gateway: Gateway) -> int:
@@ -75,8 +80,7 @@ class Gate:
 
     def held_by_circuit(self, delivery: Delivery, give_up_at: float, *, keep_message: bool) -> Delivery:
         self.list_backlog()
-        is_soon = give_up_at - self._gateway.clock.now() <= LONGEST_HIDDEN
-        return delivery.held_by_circuit(give_up_at, queued=keep_message and is_soon)
+        return delivery.held_by_circuit(give_up_at, queued=keep_message and may_hide_until(self._gateway, give_up_at))
 
     def is_probe_due(self, delivery: Delivery) -> bool:
         return self._gateway.clock.now() >= self.health.probed_at + self.health.probe_interval(delivery)

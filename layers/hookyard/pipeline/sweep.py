@@ -76,16 +76,16 @@ def _audit_all(accounts: list[Account], gateway: Gateway, *, deadline: float) ->
 
 def _queue_due(gateway: Gateway, *, deadline: float) -> None:
     until = gateway.clock.now() + _LOOK_AHEAD_SECONDS
+
+    def needs_message(row: Delivery, now: float) -> bool:
+        if row.next_attempt_at is None or row.wake_at is None or row.is_leased(now):
+            return False
+        return row.wake_at <= (now if row.queued else until)
+
     with Ledger(gateway) as ledger:
-
-        def take(row: Delivery) -> Delivery | None:
-            now = gateway.clock.now()
-            if row.next_attempt_at is None or row.wake_at is None or row.is_leased(now):
-                return None
-            return ledger.move(row, row.sent_for(now)) if row.wake_at <= (now if row.queued else until) else None
-
         for chunk in chunks(WAITING_DELIVERIES.ids(gateway.store.table, until), 200):
-            taken = [*filter(None, gateway.parallel.map(take, gateway.store.deliveries.get_many(chunk).values()))]
+            rows, now = gateway.store.deliveries.get_many(chunk).values(), gateway.clock.now()
+            taken = ledger.move_all((row, row.sent_for(now)) for row in rows if needs_message(row, now))
             gateway.queues.send_deliveries(taken)
             for row in taken:
                 log.info("queued", extra={"event_id": row.event_id, "endpoint_id": row.endpoint_id})
