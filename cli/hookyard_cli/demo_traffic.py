@@ -7,11 +7,12 @@ from typing import Any
 
 import httpx
 
-from hookyard.domain.clock import DAY, HOUR, MINUTE, Clock
+from hookyard.domain.clock import DAY, HOUR, MINUTE
 from hookyard.domain.secrets import new_secret
 from hookyard.providers.samples import sample_types, signed_sample
 from hookyard.sdk.client import Client
 from hookyard.sdk.errors import HookyardError
+from hookyard_cli.local.clock import CatchingUpClock
 from hookyard_cli.local.receiver import Answer, Received, Receiver
 from hookyard_cli.local.runtime import Runtime
 
@@ -22,19 +23,6 @@ _SENDERS = ("stripe", "stripe", "stripe", "shopify", "github", "api")
 _EVENTS_BY_HOUR = (3, 4, 4, 3, 2, 2, 1, 1, 1, 1, 2, 2, 3, 4, 5, 6, 5, 5, 4, 5, 6, 5, 4, 5)
 _OUTAGE_SECONDS = 5 * HOUR
 _SECONDS_BETWEEN_EVENTS = 8
-
-
-class CatchingUpClock(Clock):
-    """Real time, unless it has been set back. Then it skips each wait, until it has caught up."""
-
-    behind = 0.0
-
-    def now(self) -> float:
-        return round(super().now() - self.behind, 6)
-
-    def sleep_until(self, moment: float) -> None:
-        self.behind -= min(self.behind, max(moment - self.now(), 0))
-        super().sleep_until(moment)
 
 
 class DemoTraffic:

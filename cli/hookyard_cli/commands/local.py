@@ -31,7 +31,7 @@ def dev(
     """Run the gateway here, on loopback, with no AWS account."""
     from hookyard.domain.errors import Conflict, Invalid
     from hookyard.domain.settings import Options
-    from hookyard_cli.demo_traffic import CatchingUpClock, DemoTraffic
+    from hookyard_cli.local.clock import CatchingUpClock
     from hookyard_cli.local.runtime import Runtime
     from hookyard_cli.sign_in import sign_in_url
 
@@ -47,6 +47,8 @@ def dev(
         raise Conflict(f"Cannot {what}: {error.strerror}. See --port and --data-dir.") from None
     stopping = threading.Event()
     if with_demo:
+        from hookyard_cli.demo_traffic import DemoTraffic
+
         typer.echo("Sending the demo's traffic...", err=True)
         traffic = DemoTraffic(runtime, clock)
         traffic.prepare()
