@@ -17,7 +17,7 @@ from hookyard_cli.terminal import safe
 
 _GATEWAY_PACKAGES = {
     *("argon2", "aws_cdk", "aws_lambda_powertools", "boto3", "botocore", "constructs", "cryptography"),
-    *("jinja2", "jsonpath", "jwt", "liquid", "moto", "pynamodb"),
+    *("isal", "jinja2", "jsonpath", "jwt", "liquid", "moto", "pynamodb"),
 }
 
 _SECTIONS = {

@@ -14,7 +14,7 @@ _INSERT = re.compile(rf'INSERT INTO "[\w.-]+" VALUE \{{{_FIELD}(, {_FIELD})*\}}'
 def inserted_item(statement: dict[str, Any]) -> dict[str, Any]:
     text = statement["Statement"]
     if not _INSERT.fullmatch(text):
-        raise NotImplementedError(f"The local runtime runs no statement but an INSERT with parameters: {text}")
+        raise ValueError(f"The local runtime runs no statement but an INSERT with parameters: {text}")
     return dict(zip(re.findall(_FIELD, text), statement["Parameters"], strict=True))
 
 
