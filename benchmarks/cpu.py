@@ -9,6 +9,7 @@ from benchmarks.report import ms, ratio, table
 from benchmarks.rig import receiver_process
 from benchmarks.sandboxes import Sandboxes
 from hookyard.domain import limits, topology
+from hookyard.domain.clock import rfc3339
 from hookyard.domain.parallel import chunks
 from hookyard_cli.local.http_api import http_event
 
@@ -129,6 +130,7 @@ def peak_memory(url):
     """Ten bodies of the largest size in one batch, through a filter."""
     payloads = Payloads(5)
     with Sandboxes() as rig:
+        since = rfc3339(rig.clock.now())
         rig.endpoint(f"{url}/0.5", filter="$.created > 1")
         for _ in range(5):
             body = payloads.make(limits.BODY_BYTES - 2000)
@@ -138,6 +140,16 @@ def peak_memory(url):
         rig.request("GET", f"/api/v1/events/{event_id}/body")
         rig.audit()
         assert json.loads(rig.request("GET", "/api/v1/stats"))["delivered"] == 10
+        # Replay reads bodies when it filters the events that an endpoint missed.
+        late = rig.endpoint(f"{url}/0.5", filter="$.created > 1")
+        rig.api("POST", "replays", {"endpoint_id": late["id"], "since": since, "include_missed": True})
+        for _ in range(3):
+            rig.drain()
+            rig.audit()
+        assert json.loads(rig.request("GET", "/api/v1/stats"))["delivered"] == 20
+        session, (delivery, *_) = rig.dashboard_session(), rig.api("GET", f"events/{event_id}")["deliveries"]
+        for page in (f"events/{event_id}", f"events/{event_id}/body", f"deliveries/{delivery['id']}"):
+            rig.request("GET", f"/dashboard/{page}", headers=session)
         return [[name, f"{invocation.peak_megabytes:.0f}"] for name, invocation in sorted(rig.last.items())]
 
 

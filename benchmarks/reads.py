@@ -3,8 +3,6 @@
 from benchmarks.meter import Meter
 from benchmarks.report import ms, ratio, table
 from benchmarks.rig import Rig
-from hookyard.manage.accounts import create_user
-from hookyard.manage.logins import start_login
 
 ENDPOINTS = 5
 API = (
@@ -26,8 +24,7 @@ PATHS = (*(f"/api/v1/{path}" for path in API), *PAGES)
 def measure(deliveries):
     with Rig(meter=Meter()) as rig:
         endpoint, found = rig.fill(deliveries // ENDPOINTS, ENDPOINTS, dead=0.1)[0], []
-        user = create_user(rig.gateway(), rig.account_id, "bench", "bench@example.com", None)
-        session = {"cookie": f"hookyard_session={start_login(rig.gateway(), user).access_token}"}
+        session = rig.dashboard_session()
         for path in PATHS:
             times = []
             for _ in range(4):

@@ -17,6 +17,8 @@ from hookyard.domain.ids import new_endpoint_id
 from hookyard.domain.outcomes import Attempt
 from hookyard.domain.settings import Options
 from hookyard.gateway import log
+from hookyard.manage.accounts import create_user
+from hookyard.manage.logins import start_login
 from hookyard.pipeline.intake import new_event
 from hookyard.providers.catalogue import PROVIDERS
 from hookyard.store.items import item_to_wire
@@ -129,6 +131,11 @@ class Rig(Runtime):
 
     def api(self, method, path, body=None):
         return json.loads(self.request(method, f"/api/v1/{path}", json.dumps(body or {}).encode()) or "null")
+
+    def dashboard_session(self):
+        """The headers of a member who is logged in."""
+        user = create_user(self.gateway(), self.account_id, "bench", "bench@example.com", None)
+        return {"cookie": f"hookyard_session={start_login(self.gateway(), user).access_token}"}
 
     def endpoint(self, url, **fields):
         return self.api(
