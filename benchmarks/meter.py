@@ -66,7 +66,7 @@ class Meter(Parallel):
         usage.calls[call.caller, call.service, call.operation] += 1
         self.waited += LATENCY.get(call.service, 0.02) + STATEMENT_SECONDS * len(params.get("Statements", ()))
         if call.operation in _WRITES:
-            before = {key: self._sizes.get(key, 0) for key in map(_key, written_items(call) or [params["Key"]])}
+            before = {key: self._sizes.get(key, 0) for key in map(_key, written_items(params) or [params["Key"]])}
             try:
                 return proceed(call)
             finally:

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 
 from hookyard.domain import limits
+from hookyard.domain.deliveries import WAITING
 from hookyard.domain.errors import HookyardError, NotFound
 from hookyard_cli.session import Record, Session
 
@@ -98,7 +99,7 @@ def _state(record: Record | None) -> object:
 
 
 def _is_waiting(record: Record) -> bool:
-    return record.get("status") in ("pending", "retrying", "held")
+    return record.get("status") in WAITING
 
 
 def _is_due(record: Record, now: datetime, looks_back: bool) -> bool:

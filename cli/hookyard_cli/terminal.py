@@ -39,10 +39,6 @@ def safe(text: str) -> str:
     )
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 class Terminal:
     """With `as_json`, standard output holds only JSON, and what a person would read is left out."""
 

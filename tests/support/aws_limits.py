@@ -36,12 +36,8 @@ def item_bytes(item):
     return sum(len(name.encode()) + _value_bytes(value) for name, value in item.items())
 
 
-def written_items(call):
+def written_items(params):
     """The whole items that a put or a batch of inserts holds."""
-    return _written_items(call.params) if call.service == "dynamodb" else []
-
-
-def _written_items(params):
     return [params["Item"]] if "Item" in params else list(map(inserted_item, params.get("Statements", [])))
 
 
@@ -63,7 +59,7 @@ def _value_bytes(typed):
 def _dynamodb(operation, params):
     yield "no scans", operation != "Scan"
     yield "no transactions", not operation.startswith("Transact")
-    items = _written_items(params)
+    items = written_items(params)
     keys = [params["Key"]] if "Key" in params else list(items)
     if operation == "BatchExecuteStatement":
         yield "25 statements to a batch", 0 < len(items) <= 25

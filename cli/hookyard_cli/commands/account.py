@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from hookyard.domain import limits
 from hookyard.domain.errors import Conflict, NotFound
 from hookyard_cli import views
 from hookyard_cli.options import Yes, command, group, present
@@ -132,7 +133,7 @@ def _show_link(session: Session, link: Record) -> None:
 
 
 def _find(session: Session, collection: str, kind: str, reference: str, *fields: str) -> Record:
-    records: list[Record] = list(session.client.iterate(collection, limit=100))
+    records: list[Record] = list(session.client.iterate(collection, limit=limits.PAGE_SIZE))
     found = [record for record in records if reference in (record[field] for field in ("id", *fields))]
     if not found:
         raise NotFound(f"There is no {kind} {reference}. `hookyard {kind}s list` shows them.")

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
+from hookyard.domain.wording import counted
 from hookyard_cli import views
 from hookyard_cli.options import Amount, EndpointFilter, Period, Subject, Yes, command, group
 from hookyard_cli.session import Session
-from hookyard_cli.terminal import counted
 
 app = typer.Typer()
 deliveries = group(app, "deliveries", "See what was sent where, and each attempt.")

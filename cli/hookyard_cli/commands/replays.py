@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 import typer
 
 from hookyard.domain.errors import Conflict, Invalid
+from hookyard.domain.wording import counted
 from hookyard_cli import views
 from hookyard_cli.options import Amount, EndpointFilter, Period, Subject, Yes, command, group, present
 from hookyard_cli.session import Listing, Record, Session
-from hookyard_cli.terminal import counted
 
 app = typer.Typer()
 replays = group(app, "replays", "Follow and cancel bulk replays.")

@@ -33,10 +33,6 @@ def number(count: float) -> str:
     return f"{count:,.0f}"
 
 
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def short_id(id: str) -> str:
     """Both ends, since ids of one account or event begin alike."""
     return id if len(id) <= _LONGEST_WHOLE_ID else f"{id[:10]}…{id[-6:]}"

@@ -5,6 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hookyard.domain.clock import rfc3339
+from hookyard.domain.wording import counted
 from hookyard_functions.dashboard import formats
 from hookyard_functions.dashboard.assets import asset_path
 
@@ -30,7 +31,7 @@ def _environment() -> Environment:
         "relative": formats.relative,
         "duration": formats.duration,
         "number": formats.number,
-        "counted": formats.counted,
+        "counted": counted,
         "short_id": formats.short_id,
         "last_result": formats.last_result,
         "condition": formats.condition,

@@ -6,13 +6,13 @@ from contextlib import suppress
 from hookyard.domain import limits
 from hookyard.domain.errors import Conflict, Invalid, NotFound
 from hookyard.domain.http import Response
+from hookyard.domain.wording import counted
 from hookyard.manage import deliveries
 from hookyard.manage.callers import Admin
 from hookyard.manage.deliveries import DeadLetterFilters, DeliveryOut
 from hookyard.manage.glances import endpoint_names
 from hookyard.manage.schema import Input, Page, checked
 from hookyard_functions.dashboard.fields import Fields
-from hookyard_functions.dashboard.formats import counted
 from hookyard_functions.dashboard.listing import ROWS, rows_of
 from hookyard_functions.dashboard.pages.deliveries import endpoint_choices
 from hookyard_functions.dashboard.visit import Visit
