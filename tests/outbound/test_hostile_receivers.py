@@ -1,5 +1,7 @@
 import datetime
+import fcntl
 import gzip
+import resource
 import socket
 import socketserver
 import ssl
@@ -46,6 +48,7 @@ def read_request(connection):
     request = b""
     while not request.endswith(b"}") and (piece := connection.recv(65536)):
         request += piece
+    return request
 
 
 def answering(start, then=b"", pause=0):
@@ -146,6 +149,19 @@ def test_redirects_cookies_and_proxies_are_ignored(yard, monkeypatch):
     assert yard.delivery(event_id)["last_error"] == "The receiver answered 307. Redirects are not followed."
 
 
+class ToLoopback(Network):
+    def resolve(self, host, port):
+        return ["127.0.0.1"]
+
+
+class Trusting(ToLoopback):
+    def __init__(self, certificate):
+        self.certificate = certificate
+
+    def tls_context(self):
+        return ssl.create_default_context(cafile=self.certificate)
+
+
 def test_a_certificate_must_be_trusted_and_be_for_the_name(make_yard, tmp_path):
     certificate = self_signed("right.example", tmp_path / "server.pem")
     serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -155,14 +171,6 @@ def test_a_certificate_must_be_trusted_and_be_for_the_name(make_yard, tmp_path):
         with serving.wrap_socket(connection, server_side=True) as secure:
             answering(b"HTTP/1.1 204 OK\r\n\r\n")(secure, done)
 
-    class ToLoopback(Network):
-        def resolve(self, host, port):
-            return ["127.0.0.1"]
-
-    class Trusting(ToLoopback):
-        def tls_context(self):
-            return ssl.create_default_context(cafile=certificate)
-
     def error(network, name):
         yard = make_yard(network=network)
         server = yard.closing(RawServer(behave))
@@ -171,8 +179,8 @@ def test_a_certificate_must_be_trusted_and_be_for_the_name(make_yard, tmp_path):
         yard.drain()
         return yard.delivery(event_id)["last_error"]
 
-    assert error(Trusting(), "right.example") is None
-    assert "certificate was refused: Hostname mismatch" in error(Trusting(), "wrong.example")
+    assert error(Trusting(certificate), "right.example") is None
+    assert "certificate was refused: Hostname mismatch" in error(Trusting(certificate), "wrong.example")
     assert "certificate was refused: self" in error(ToLoopback(), "right.example")
 
 
@@ -189,21 +197,57 @@ def self_signed(name, path):
     return path
 
 
-def test_a_kept_connection_that_the_receiver_has_closed_costs_no_attempt(yard):
-    closed = threading.Semaphore(0)
+@pytest.fixture
+def room_for_descriptors():
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2048), hard))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
 
-    def answer_once(connection, done):
-        answering(b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n")(connection, done)
-        connection.shutdown(socket.SHUT_RDWR)
-        closed.release()
 
-    yard.endpoint(yard.closing(RawServer(answer_once)))
+@pytest.mark.parametrize("scheme", ["http", "https"])
+@pytest.mark.parametrize(
+    ("when_idle", "connections"),
+    [
+        pytest.param(lambda _: None, 1, id="stays"),
+        pytest.param(lambda connection: connection.shutdown(socket.SHUT_RDWR), 3, id="hangs up"),
+        pytest.param(lambda connection: connection.sendall(b"HTTP/1.1 408 Idle\r\n\r\n"), 3, id="speaks unasked"),
+    ],
+)
+@pytest.mark.usefixtures("room_for_descriptors")
+def test_a_kept_connection_is_reused_only_while_it_is_good(make_yard, tmp_path, scheme, when_idle, connections):
+    certificate = self_signed("right.example", tmp_path / "server.pem")
+    serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    serving.load_cert_chain(certificate)
+    made, delivered, idled = [], threading.Semaphore(0), threading.Semaphore(0)
+
+    def behave(plain, _):
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with serving.wrap_socket(plain, server_side=True) if scheme == "https" else plain as connection:
+            while read_request(connection):
+                connection.sendall(b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n")
+                delivered.acquire(timeout=30)
+                when_idle(connection)
+                idled.release()
+
+    class InABusyProcess(Trusting):
+        def connect(self, address, port, timeout):
+            made.append(address)
+            # select() takes no descriptor from 1,024 up.
+            with super().connect(address, port, timeout) as connection:
+                return socket.socket(fileno=fcntl.fcntl(connection, fcntl.F_DUPFD_CLOEXEC, 1024))
+
+    yard = make_yard(network=InABusyProcess(certificate))
+    server = yard.closing(RawServer(behave))
+    yard.endpoint(server, url=f"{scheme}://right.example:{server.port}")
 
     for _ in range(3):
         event_id = yard.publish()
         yard.drain()
-        assert closed.acquire(timeout=30)
         assert [attempt["response_status"] for attempt in yard.delivery(event_id)["attempts"]] == [200]
+        delivered.release()
+        assert idled.acquire(timeout=30)
+    assert len(made) == connections
 
 
 def test_an_answer_that_comes_before_the_body_is_read_is_kept(yard):

@@ -1,6 +1,5 @@
 """Sockets that go only to checked addresses, and all end at one deadline."""
 
-import select
 import socket
 import ssl
 import threading
@@ -103,9 +102,18 @@ class _Stream(httpcore.NetworkStream):
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
         # Asked here, of one connection, since httpcore would ask all the idle ones for each request.
-        if self._is_used and not self._unsent and select.select([self._socket], [], [], 0)[0]:
+        if self._is_used and not self._unsent and not self._is_quiet():
             raise httpcore.ConnectionNotAvailable
         self._unsent.append(buffer)
+
+    def _is_quiet(self) -> bool:
+        """False if the receiver has hung up, or has spoken unasked."""
+        try:
+            self._socket.settimeout(0)
+            self._socket.recv(1)
+        except OSError as error:
+            return isinstance(error, BlockingIOError | ssl.SSLWantReadError)
+        return False
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         rest, self._unsent, self._is_used = memoryview(b"".join(self._unsent)), [], True
