@@ -215,7 +215,11 @@ def room_for_descriptors():
     ],
 )
 @pytest.mark.usefixtures("room_for_descriptors")
-def test_a_kept_connection_is_reused_only_while_it_is_good(make_yard, tmp_path, scheme, when_idle, connections):
+def test_a_kept_connection_is_reused_only_while_it_is_good(
+    make_yard, tmp_path, monkeypatch, scheme, when_idle, connections
+):
+    # httpcore times idleness on the real clock.
+    monkeypatch.setattr("hookyard.destinations.http.client._KEEP_ALIVE_SECONDS", None)
     certificate = self_signed("right.example", tmp_path / "server.pem")
     serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     serving.load_cert_chain(certificate)
